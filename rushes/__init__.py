@@ -1,0 +1,1 @@
+"""Training sets for controllable video diffusion."""

@@ -1,0 +1,1 @@
+"""Reading and writing video. The only importer of `av`."""

@@ -1,0 +1,84 @@
+"""Pictures as YUV planes, which is how they come from a decoder and go to an encoder."""
+
+from dataclasses import dataclass
+from typing import Self, cast
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+
+from rushes.schemas.arrays import Pixels
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """8-bit 4:2:0, BT.709, limited range, with even sides."""
+
+    y: Pixels
+    u: Pixels
+    v: Pixels
+
+    @property
+    def width(self) -> int:
+        return int(self.y.shape[1])
+
+    @property
+    def height(self) -> int:
+        return int(self.y.shape[0])
+
+    @classmethod
+    def from_frame(cls, frame: av.VideoFrame) -> Self:
+        """A view of a yuv420p frame, less an odd last row or column."""
+        planes = [np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size) for plane in frame.planes]
+        return cls(*planes).cropped(0, 0, frame.width & ~1, frame.height & ~1)
+
+    @classmethod
+    def from_rgb(cls, rgb: Pixels) -> Self:
+        frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), format="rgb24")
+        return cls.from_frame(
+            frame.reformat(
+                format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG, threads=1
+            )
+        )
+
+    def to_frame(self) -> av.VideoFrame:
+        """A frame that shares this picture's memory."""
+        frame = av.VideoFrame.from_dlpack((self.y, self.u, self.v), format="yuv420p")
+        frame.colorspace, frame.color_range = Colorspace.ITU709, ColorRange.MPEG
+        return frame
+
+    def cropped(self, x: int, y: int, width: int, height: int) -> Self:
+        """A view. All four numbers must be even."""
+        chroma = np.s_[y // 2 : (y + height) // 2, x // 2 : (x + width) // 2]
+        return type(self)(self.y[y : y + height, x : x + width], self.u[chroma], self.v[chroma])
+
+    def copy(self) -> Self:
+        return type(self)(self.y.copy(), self.u.copy(), self.v.copy())
+
+
+class Resizer:
+    """Anti-aliased bicubic scaling. Keeps its filter tables from one picture to the next."""
+
+    def __init__(self) -> None:
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, picture: Picture, width: int, height: int) -> Picture:
+        """The result never shares memory with the input, so it does not keep a large frame alive."""
+        if (picture.width, picture.height) == (width, height):
+            return picture.copy()
+        resized = self._reformatter.reformat(
+            picture.to_frame(), width, height, interpolation=Interpolation.BICUBLIN, threads=1
+        )
+        return Picture.from_frame(resized)
+
+
+class RgbConverter:
+    """Decoded frames to RGB. swscale's default path rounds down, by about a level; this one does not."""
+
+    def __init__(self) -> None:
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> Pixels:
+        exact = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+        rgb = self._reformatter.reformat(frame, format="rgb24", interpolation=exact, threads=1)
+        return cast(Pixels, rgb.to_ndarray())

@@ -1,0 +1,1 @@
+"""Records, configs, table schemas and conventions. Imports nothing else of ours."""

@@ -1,0 +1,87 @@
+"""Every option, declared once. `--set`, YAML validation and the reference page derive from these classes."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from rushes.schemas.caption_config import CaptionConfig
+from rushes.schemas.conventions import FPS
+from rushes.schemas.section import Section
+
+
+class VideoConfig(Section):
+    width: int = Field(512, ge=64, le=2048, multiple_of=2, description="Clip width in pixels.")
+    height: int = Field(512, ge=64, le=2048, multiple_of=2, description="Clip height in pixels.")
+    crf: float = Field(22, ge=1, le=40, description="x264 rate factor. Lower is better and larger.")
+    sound: bool = Field(True, description="Keep the source's sound, as AAC.")
+
+
+class SegmentConfig(Section):
+    min_seconds: float = Field(2, ge=0.2, le=30, description="Shortest clip.")
+    max_seconds: float = Field(10, ge=0.2, le=30, description="Longest clip. A worker's memory grows with it.")
+    cut_ratio: float = Field(
+        3, gt=1, description="A change this many times larger than in the frames around it is a cut."
+    )
+    max_shake: float = Field(
+        0.015, gt=0, description="Largest camera shake: RMS distance from a smooth path, in picture heights."
+    )
+
+    @property
+    def min_frames(self) -> int:
+        return round(self.min_seconds * FPS)
+
+    @property
+    def max_frames(self) -> int:
+        return round(self.max_seconds * FPS)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_seconds > self.max_seconds:
+            raise ValueError("min_seconds exceeds max_seconds")
+        return self
+
+
+class FaceConfig(Section):
+    min_size_px: int = Field(128, ge=24, description="Smallest face, forehead to chin, in source pixels.")
+    crop_scale: float = Field(
+        1.25, ge=1, le=2, description="Side of the crop, in head sizes, when the head does not move."
+    )
+
+
+class TrackConfig(Section):
+    field_of_view_deg: float = Field(18, ge=5, le=60, description="Field of view of the camera assumed for a clip.")
+    min_confidence: float = Field(
+        0.3, ge=0, le=1, description="A clip is rejected if the confidence of any frame is lower."
+    )
+    normal_crf: float = Field(16, ge=1, le=40, description="x264 rate factor of the normal maps.")
+
+
+class ShardConfig(Section):
+    max_samples: int = Field(500, ge=1, description="Most samples in a shard.")
+    max_megabytes: float = Field(1000, gt=0, description="A shard is closed before it passes this size.")
+    drop_unlisted: bool = Field(
+        False, description="Let a run remove the samples of sources that are no longer among its inputs."
+    )
+
+
+class ClipsConfig(Section):
+    """Options of `rushes clips`."""
+
+    video: VideoConfig = VideoConfig()
+    segment: SegmentConfig = SegmentConfig()
+    caption: CaptionConfig = CaptionConfig(backend="none")
+    shards: ShardConfig = ShardConfig()
+
+
+class PortraitConfig(ClipsConfig):
+    """Options of `rushes portrait` and `rushes demo`."""
+
+    caption: CaptionConfig = CaptionConfig()
+    face: FaceConfig = FaceConfig()
+    track: TrackConfig = TrackConfig()
+
+    @model_validator(mode="after")
+    def _square(self) -> Self:
+        if self.video.width != self.video.height:
+            raise ValueError("portrait clips are square: give video.width and video.height the same value")
+        return self

@@ -1,0 +1,13 @@
+"""Constants that the dataset format fixes.
+
+Cameras use OpenCV axes (x right, y down, z forward) and metres. Pixel centres lie at +0.5.
+"""
+
+FORMAT_VERSION = 1
+FPS = 25
+
+MANIFEST_FILE = "dataset.json"
+INDEX_FILE = "index.parquet"
+REJECTS_FILE = "rejects.parquet"
+SHARDS_FOLDER = "shards"
+WORK_FOLDER = "work"
