@@ -1,1 +1,34 @@
-"""Training sets for controllable video diffusion."""
+"""Training sets for controllable video diffusion.
+
+The names below are imported on first use, so that `import rushes` is quick and needs none of the builders.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rushes.pipelines.build import build as build
+    from rushes.preprocessing.tracking.normals import render_normals as render_normals
+    from rushes.schemas.config import ClipsConfig as ClipsConfig
+    from rushes.schemas.config import PortraitConfig as PortraitConfig
+    from rushes.schemas.errors import RushesError as RushesError
+    from rushes.shards.dataset import open_dataset as open_dataset
+    from rushes.shards.verify import verify as verify
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "build": "pipelines.build",
+    "render_normals": "preprocessing.tracking.normals",
+    "ClipsConfig": "schemas.config",
+    "PortraitConfig": "schemas.config",
+    "RushesError": "schemas.errors",
+    "open_dataset": "shards.dataset",
+    "verify": "shards.verify",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rushes' has no attribute {name!r}")
+    return getattr(import_module(f"rushes.{_HOMES[name]}"), name)

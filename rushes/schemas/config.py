@@ -1,6 +1,6 @@
 """Every option, declared once. `--set`, YAML validation and the reference page derive from these classes."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -23,7 +23,7 @@ class SegmentConfig(Section):
         3, gt=1, description="A change this many times larger than in the frames around it is a cut."
     )
     max_shake: float = Field(
-        0.015, gt=0, description="Largest camera shake: RMS distance from a smooth path, in picture heights."
+        0.015, gt=0, description="Largest camera shake: median distance from a smooth path, in picture heights."
     )
 
     @property
@@ -67,6 +67,8 @@ class ShardConfig(Section):
 class ClipsConfig(Section):
     """Options of `rushes clips`."""
 
+    kind: ClassVar[str] = "clips"
+
     video: VideoConfig = VideoConfig()
     segment: SegmentConfig = SegmentConfig()
     caption: CaptionConfig = CaptionConfig(backend="none")
@@ -75,6 +77,8 @@ class ClipsConfig(Section):
 
 class PortraitConfig(ClipsConfig):
     """Options of `rushes portrait` and `rushes demo`."""
+
+    kind: ClassVar[str] = "portrait"
 
     caption: CaptionConfig = CaptionConfig()
     face: FaceConfig = FaceConfig()

@@ -17,9 +17,7 @@ class Track:
     identity: Floats
     """(I,) weights of the head model's shape modes."""
     expression: Floats
-    """(T, E) weights of its expressions, eyelids included."""
-    gaze: Floats
-    """(T, 2) radians: toward the subject's left, and up."""
+    """(T, E) weights of its expressions, eyelids and gaze included."""
     neck: Floats
     """(T, 3) rotation vector of the neck's base, in head axes."""
     head_to_camera: Floats
@@ -33,8 +31,9 @@ class Track:
     landmarks_px: Floats
     """(T, 68, 2)"""
 
-    def save(self, file: BinaryIO) -> None:
-        np.savez(file, allow_pickle=False, **vars(self))
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.savez(file, allow_pickle=False, **vars(self))
 
     @classmethod
     def load(cls, file: BinaryIO | Path) -> Self:

@@ -1,0 +1,69 @@
+"""Progress and notices on stderr: bars on a terminal, plain lines in a log."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from rushes.cli.summary_text import duration_text
+from rushes.pipelines.progress import Progress, StageProgress
+
+LOG_INTERVAL_S = 10
+FIRST_LOG_S = 1
+Show = Callable[[str, StageProgress], None]
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    logger, handler = logging.getLogger("rushes"), _CurrentStderr()
+    with ExitStack() as stack:
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        stack.callback(logger.removeHandler, handler)
+        yield Progress(stack.enter_context(_bars()) if sys.stderr.isatty() else _log_lines())
+
+
+class _CurrentStderr(logging.Handler):
+    """rich replaces sys.stderr while it draws, to keep messages above its bars."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+def _status(stage: StageProgress) -> str:
+    remaining_s = stage.remaining_s
+    if stage.done == stage.total:
+        timing = f"in {duration_text(stage.elapsed_s)}"
+    else:
+        timing = f"ETA {'unknown' if remaining_s is None else duration_text(remaining_s)}"
+    return f"{stage.fraction:4.0%}  {stage.done}/{stage.total}  {timing}"
+
+
+def _log_lines() -> Show:
+    due_s: dict[str, float] = {}
+
+    def show(name: str, stage: StageProgress) -> None:
+        now_s = time.monotonic()
+        if now_s >= due_s.setdefault(name, now_s + FIRST_LOG_S):
+            due_s[name] = now_s + LOG_INTERVAL_S
+            print(f"{name:<8}{_status(stage)}", file=sys.stderr, flush=True)
+
+    return show
+
+
+@contextmanager
+def _bars() -> Iterator[Show]:
+    from rich import progress
+    from rich.console import Console
+
+    rows: dict[str, progress.TaskID] = {}
+    columns = ("{task.description:<8}", progress.BarColumn(), "{task.fields[status]}")
+    with progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as bars:
+
+        def show(name: str, stage: StageProgress) -> None:
+            if name not in rows:
+                rows[name] = bars.add_task(name, total=1, status="")
+            bars.update(rows[name], completed=stage.fraction, status=_status(stage))
+
+        yield show

@@ -1,0 +1,1 @@
+"""Recipes as lists of stages, the runner, and resume."""

@@ -1,0 +1,102 @@
+"""Footage to a dataset: what `rushes portrait` and `rushes clips` do."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rushes.pipelines.extras import require_extra
+from rushes.pipelines.progress import Progress
+from rushes.pipelines.recipes import settled_caption, stages_of
+from rushes.pipelines.summary import RejectedSpan, Summary
+from rushes.preprocessing.sources import Inputs, find_sources
+from rushes.schemas.config import ClipsConfig
+from rushes.schemas.errors import UsageError
+from rushes.schemas.records import Clip, Rejection
+from rushes.shards.samples import path_text
+
+if TYPE_CHECKING:
+    from rushes.shards.dataset import Dataset
+
+PathLike = str | os.PathLike[str]
+
+
+def build(
+    inputs: PathLike | Sequence[PathLike],
+    output: PathLike,
+    config: ClipsConfig,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Summary:
+    """Build or resume a dataset; a `PortraitConfig` makes it one of portraits. `workers` defaults to the cores."""
+    started_s = time.monotonic()
+    require_extra(config.kind)
+    from rushes.pipelines.local_runner import LocalRunner
+    from rushes.pipelines.output_folder import held_for_building, published_dataset
+
+    root, progress = Path(output).absolute(), progress or Progress()
+    found = find_sources([Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs])
+    with held_for_building(root) as work, LocalRunner(work, workers, progress) as runner:
+        previous = published_dataset(root)
+        if previous is not None:
+            _check_continues(previous, config, found)
+        config = config.model_copy(update={"caption": settled_caption(config.caption, work, previous)})
+        stages = stages_of(config)
+        for stage in stages:
+            stage.prepare()
+        outcome = runner.run(stages, found.sources)
+
+        from rushes.pipelines.assembly import assemble
+
+        clips = [record for record in outcome.records if isinstance(record, Clip)]
+        rejected = _rejected_spans(found, clips, outcome.rejections)
+        shards = 0
+        if clips or previous is None or len(previous) == 0:  # A run that comes to nothing does not replace a dataset.
+            paths = {source.key: source.path for source in found.sources}
+            shards = len(assemble(runner, config, stages, previous, clips, paths, rejected).shards)
+    return Summary(
+        output=Path(output),
+        files=len(found.sources) + len(found.copies) + len(found.unreadable),
+        samples=len(clips),
+        shards=shards,
+        kept_s=sum(clip.end_s - clip.start_s for clip in clips),
+        rejected=rejected,
+        stages=dict(progress.stages),
+        wall_s=time.monotonic() - started_s,
+    )
+
+
+def _check_continues(previous: "Dataset", config: ClipsConfig, found: Inputs) -> None:
+    """Samples may be all that is left of their footage, so none is dropped merely because a run omits its source."""
+    if previous.manifest.kind != config.kind:
+        raise UsageError(f"{previous.root} holds a {previous.manifest.kind} dataset. Choose another output folder.")
+    keys = {source.key for source in found.sources}
+    paths = {path_text(source.path) for source in found.sources + found.copies}
+    rows = previous.index.select(["source", "source_key"]).to_pylist()
+    unlisted = sorted({row["source"] for row in rows if row["source_key"] not in keys and row["source"] not in paths})
+    if unlisted and not config.shards.drop_unlisted:
+        raise UsageError(
+            f"{previous.root} holds samples from {len(unlisted)} file(s) that are not among these inputs or cannot be "
+            f"read, such as {unlisted[0]}. Name them too, choose another output folder, or remove their samples "
+            "with --set shards.drop_unlisted=true."
+        )
+
+
+def _rejected_spans(found: Inputs, clips: Sequence[Clip], rejections: Sequence[Rejection]) -> list[RejectedSpan]:
+    paths = {source.key: path_text(source.path) for source in found.sources}
+    spans = [
+        RejectedSpan(paths[rejection.source_key], **rejection.model_dump(exclude={"source_key"}))
+        for rejection in rejections
+    ]
+    durations_s: dict[str, float] = defaultdict(float)
+    parts: list[Clip | Rejection] = [*clips, *rejections]
+    for part in parts:
+        durations_s[part.source_key] = max(durations_s[part.source_key], part.end_s)
+    spans += [
+        RejectedSpan(path_text(copy.path), 0, durations_s[copy.key], "list", "duplicate", f"same as {paths[copy.key]}")
+        for copy in found.copies
+    ]
+    spans += [RejectedSpan(path_text(path), 0, 0, "list", "unreadable", why) for path, why in found.unreadable.items()]
+    return sorted(spans, key=lambda span: (span.source, span.start_s))

@@ -1,0 +1,13 @@
+"""The packages that building needs beyond those for reading."""
+
+from importlib.util import find_spec
+
+from rushes.schemas.errors import SetupError
+
+_CLIPS = ("cv2", "filelock", "psutil", "threadpoolctl")
+MODULES_BY_EXTRA = {"clips": _CLIPS, "portrait": (*_CLIPS, "ai_edge_litert", "numba")}
+
+
+def require_extra(extra: str) -> None:
+    if missing := [name for name in MODULES_BY_EXTRA[extra] if find_spec(name) is None]:
+        raise SetupError(f"`{extra}` needs {', '.join(missing)}. In the rushes checkout: pip install '.[{extra}]'")

@@ -1,0 +1,59 @@
+"""Taking hold of an output folder without harming what is already in it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from rushes.schemas import conventions
+from rushes.schemas.errors import DatasetError, RushesError, UsageError
+from rushes.storage.work import WorkFolder
+
+if TYPE_CHECKING:
+    from rushes.shards.dataset import Dataset
+
+RESERVED_NAMES = (
+    conventions.MANIFEST_FILE,
+    conventions.INDEX_FILE,
+    conventions.REJECTS_FILE,
+    conventions.SHARDS_FOLDER,
+    conventions.WORK_FOLDER,
+)
+
+
+def published_dataset(root: Path) -> "Dataset | None":
+    """What an earlier build left. Raises if the names that a build writes are taken by something else."""
+    if root.exists() and not root.is_dir():
+        raise UsageError(f"{root} is a file; the output must be a folder")
+    is_ours = (root / conventions.WORK_FOLDER / conventions.WORK_MARKER_FILE).exists()
+    if (root / conventions.INDEX_FILE).exists():
+        from rushes.shards.dataset import open_dataset
+
+        try:
+            return open_dataset(root)
+        except DatasetError as error:
+            advice = "Remove it and run again to rebuild it" if is_ours else "Choose another output folder"
+            raise UsageError(f"{error}. {advice}.") from None
+    for path in (root / name for name in RESERVED_NAMES):
+        if not is_ours and path.exists() and (path.is_file() or any(path.iterdir())):
+            raise UsageError(f"{path} was not made by rushes, which needs that name. Choose another output folder.")
+    return None
+
+
+@contextmanager
+def held_for_building(root: Path) -> Iterator[WorkFolder]:
+    """Only one job at a time gets past this. The lock ends with its process, however that ends."""
+    work = WorkFolder(root / conventions.WORK_FOLDER)
+    if not (work.root / conventions.WORK_MARKER_FILE).exists():
+        published_dataset(root)
+    work.root.mkdir(parents=True, exist_ok=True)
+    (work.root / conventions.WORK_MARKER_FILE).touch()
+    try:
+        lock = FileLock(work.root / "job.lock").acquire(timeout=0)
+    except Timeout:
+        raise RushesError(f"another job is building in {root}") from None
+    with lock:
+        work.clear_partials()
+        yield work

@@ -1,0 +1,88 @@
+"""A stage is frozen settings, the resources it needs, `setup` and one method over records. It knows no runner.
+
+Heavy packages are imported inside methods: the process that only hands out work then never loads them.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+
+from rushes.schemas.manifest import ModelVersion
+from rushes.schemas.records import Record, Rejection, StoredFile
+from rushes.schemas.section import Section
+from rushes.storage.work import WorkFolder
+
+InT = TypeVar("InT", bound=Record)
+ToolsT = TypeVar("ToolsT")
+Outputs: TypeAlias = Sequence[Record | Rejection]
+
+
+@dataclass(frozen=True)
+class Resources:
+    """For one worker, which always has one core."""
+
+    memory_gb: float = 1.5
+    gpus: int = 0
+
+
+@dataclass(frozen=True)
+class Context:
+    work: WorkFolder
+    prefix: str
+    """Unique to this stage, its settings and its input."""
+    report_fraction: Callable[[float], None]
+
+    def store(self, name: str, write: Callable[[Path], object]) -> StoredFile:
+        return self.work.store(f"{self.prefix}.{name}", write)
+
+
+@dataclass(frozen=True)
+class Stage(ABC, Generic[InT, ToolsT]):
+    name: ClassVar[str]
+    version: ClassVar[int]
+    """Raise it when the same input and settings come to give another result."""
+    output: ClassVar[type[Record]]
+    packages: ClassVar[tuple[str, ...]] = ()
+    """Their versions go into the manifest."""
+
+    def settings(self) -> dict[str, Any]:
+        """All that affects results, apart from models and the version."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value.model_dump() if isinstance(value, Section) else value for name, value in values.items()}
+
+    def models(self) -> dict[str, ModelVersion]:
+        return {}
+
+    def resources(self) -> Resources:
+        return Resources()
+
+    def prepare(self) -> None:
+        """Once for a job, before any worker starts: check packages, and fetch what workers will share."""
+
+    @abstractmethod
+    def setup(self) -> ToolsT:
+        """Once for each worker: load models."""
+
+
+class RecordStage(Stage[InT, ToolsT]):
+    @abstractmethod
+    def process(self, tools: ToolsT, record: InT, context: Context) -> Outputs: ...
+
+    def rejection_after_crash(self, record: InT, detail: str) -> Rejection | None:
+        """What to list if this record brings the worker down. None if that cannot be the record's fault."""
+        return None
+
+
+class BatchStage(Stage[InT, ToolsT]):
+    """Waits for all its input, so that its batches do not depend on the order in which workers finish."""
+
+    @abstractmethod
+    def batch_size(self) -> int: ...
+
+    @abstractmethod
+    def process_batch(self, tools: ToolsT, records: Sequence[InT], work: WorkFolder) -> Sequence[Outputs]: ...
+
+
+AnyStage: TypeAlias = RecordStage[Any, Any] | BatchStage[Any, Any]

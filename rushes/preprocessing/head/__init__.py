@@ -1,0 +1,1 @@
+"""The default 3D head: its bases, and where face points lie on it."""

@@ -1,0 +1,1 @@
+"""Dividing a source into clips."""

@@ -1,0 +1,66 @@
+"""A thumbnail of each frame, and how it differs from the last. Shots are judged from these alone."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from rushes.media.source_video import Tick
+from rushes.schemas.arrays import Floats, Pixels
+
+THUMB_SIZE_PX = (64, 48)
+# A subtitle or logo that pops up covers less of the picture than this; a new shot changes more.
+CHANGED_SHARE = 0.12
+MIN_SHIFT_RESPONSE = 0.3
+MIN_SHIFT_PX = 0.15
+_SIDES = np.s_[3:-3, np.r_[3:15, 49:61]]
+_WINDOW = cv2.createHanningWindow(THUMB_SIZE_PX, cv2.CV_32F)
+
+
+@dataclass(frozen=True, slots=True)
+class Glance:
+    thumb: Pixels
+    """(48, 64, 3) YUV."""
+    detail: Floats
+    """The thumbnail's luma without its broad shading."""
+    source_size_px: tuple[int, int]
+    is_damaged: bool
+    is_repeat: bool = False
+    change: float = 0.0
+    """The YUV difference from the last picture that `CHANGED_SHARE` of the thumbnail exceeds."""
+    shift: tuple[float, float] = (0.0, 0.0)
+    """Of the whole picture since the last one, in picture heights."""
+
+
+def glance_at(tick: Tick, previous: Glance | None) -> Glance:
+    if previous and tick.is_repeat:
+        return replace(previous, is_repeat=True, change=0.0, shift=(0.0, 0.0))
+    picture = tick.picture
+    # Sixteen samples a cell are enough, and leave most of a large frame unread.
+    luma = cv2.resize(picture.y, (2 * THUMB_SIZE_PX[0], 2 * THUMB_SIZE_PX[1]), interpolation=cv2.INTER_LINEAR)
+    luma = cv2.resize(luma, THUMB_SIZE_PX, interpolation=cv2.INTER_AREA)
+    chroma = [cv2.resize(plane, THUMB_SIZE_PX, interpolation=cv2.INTER_LINEAR) for plane in (picture.u, picture.v)]
+    thumb = np.asarray(cv2.merge([luma, *chroma]), np.uint8)
+    detail = luma.astype(np.float32)
+    detail -= cv2.blur(detail, (15, 15))
+    size_px = (picture.width, picture.height)
+    if previous is None:
+        return Glance(thumb, detail, size_px, tick.is_damaged)
+
+    differences = (cv2.absdiff(thumb, previous.thumb).reshape(-1, 3) @ np.ones(3, np.float32)).ravel()
+    rank = round(len(differences) * (1 - CHANGED_SHARE))
+    change = float(np.partition(differences, rank)[rank])
+    across, down = _camera_shift_px(previous.detail, detail)
+    shift = (across / THUMB_SIZE_PX[0] * picture.width / picture.height, down / THUMB_SIZE_PX[1])
+    return Glance(thumb, detail, size_px, tick.is_damaged, change=change, shift=shift)
+
+
+def _camera_shift_px(before: Floats, after: Floats) -> tuple[float, float]:
+    """The dominant motion, unless the sides of the picture stay behind: then it was the subject that moved."""
+    (across, down), response = cv2.phaseCorrelate(before * _WINDOW, after * _WINDOW)
+    if response > MIN_SHIFT_RESPONSE and math.hypot(across, down) > MIN_SHIFT_PX:
+        shifted = cv2.warpAffine(before, np.array([[1, 0, across], [0, 1, down]]), THUMB_SIZE_PX)
+        if np.abs((shifted - after)[_SIDES]).sum() <= np.abs((before - after)[_SIDES]).sum():
+            return across, down
+    return 0.0, 0.0

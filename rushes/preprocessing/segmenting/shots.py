@@ -1,0 +1,72 @@
+"""Cuts, transitions, frozen pictures and camera shake, in any footage."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from rushes.preprocessing.segmenting.glance import Glance
+from rushes.preprocessing.segmenting.series import around, spikes
+from rushes.preprocessing.segmenting.transitions import find_transitions
+from rushes.preprocessing.segmenting.verdicts import Verdicts
+from rushes.schemas.arrays import Bools, Floats, Pixels
+from rushes.schemas.config import SegmentConfig
+from rushes.schemas.conventions import FPS
+
+MIN_CUT_CHANGE = 7
+LIVELY_CHANGE = 8
+# In fast action every frame changes a lot, but only a cut loses all likeness to the frame before.
+MIN_CUT_UNLIKENESS, CUT_UNLIKENESS_RATIO = 0.55, 1.7
+BLANK_LUMA_RANGE = 6
+FROZEN_LUMA_RANGE = 2
+FROZEN_FRAMES = FPS
+SHAKE_SMOOTHING_FRAMES = 3
+
+
+def judge_shots(glances: Sequence[Glance], config: SegmentConfig) -> Verdicts:
+    verdicts = Verdicts.clean(len(glances))
+    is_new = np.array([not glance.is_repeat for glance in glances])
+    is_new[0] = True
+    changes = np.array([glance.change for glance in glances])
+    details = np.stack([glance.detail.ravel() for glance in glances])
+    lumas = np.stack([glance.thumb[..., 0] for glance in glances]).reshape(len(glances), -1)
+
+    verdicts.breaks[:] = spikes(changes, is_new, MIN_CUT_CHANGE, config.cut_ratio)
+    verdicts.breaks[:] |= (changes > MIN_CUT_CHANGE) & spikes(
+        _unlikeness(details), is_new, MIN_CUT_UNLIKENESS, CUT_UNLIKENESS_RATIO, ignored_neighbours=4
+    )
+    verdicts.breaks[1:] |= [a.source_size_px != b.source_size_px for a, b in pairwise(glances)]
+    verdicts.unrest[:] = changes / LIVELY_CHANGE
+
+    verdicts.reject(np.array([glance.is_damaged for glance in glances]), "damaged")
+    verdicts.reject(np.ptp(lumas, axis=1) <= BLANK_LUMA_RANGE, "blank")
+    verdicts.reject(find_transitions(details[is_new])[np.cumsum(is_new) - 1], "fade")
+    verdicts.reject(_frozen(lumas), "frozen")
+    shifts = np.array([glance.shift for glance in glances]) * ~verdicts.breaks[:, None]
+    verdicts.reject(_shake(shifts, is_new) > config.max_shake, "shake")
+    return verdicts
+
+
+def _unlikeness(details: Floats) -> Floats:
+    """One minus each frame's correlation with the frame before."""
+    energy = np.einsum("tp,tp->t", details, details)
+    shared = np.einsum("tp,tp->t", details[1:], details[:-1])
+    return np.insert(1 - (shared + 1) / (np.sqrt(energy[1:] * energy[:-1]) + 1), 0, 0)
+
+
+def _frozen(lumas: Pixels) -> Bools:
+    frozen = np.zeros(len(lumas), bool)
+    steps = (np.maximum(lumas[1:], lumas[:-1]) - np.minimum(lumas[1:], lumas[:-1])).max(axis=1, initial=0)
+    lively_so_far = np.concatenate([[0], np.cumsum(steps > FROZEN_LUMA_RANGE)])
+    for start in np.flatnonzero(lively_so_far[FROZEN_FRAMES - 1 :] == lively_so_far[: 1 - FROZEN_FRAMES]):
+        second = slice(start, start + FROZEN_FRAMES)
+        frozen[second] |= np.ptp(lumas[second], axis=0).max() <= FROZEN_LUMA_RANGE  # A slow drift is not a freeze.
+    return frozen
+
+
+def _shake(shifts: Floats, is_new: Bools) -> Floats:
+    """How far the picture strays from its own smooth path, typically, over a second."""
+    velocity = shifts[is_new]
+    path = np.cumsum(velocity - np.median(around(velocity, FPS // 2), axis=-1), axis=0)
+    stray = np.linalg.norm(path - around(path, SHAKE_SMOOTHING_FRAMES).mean(axis=-1), axis=1)
+    return np.asarray(np.median(around(stray, FPS // 2), axis=-1)[np.cumsum(is_new) - 1])

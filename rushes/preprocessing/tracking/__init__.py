@@ -1,0 +1,1 @@
+"""Fitting the head to a clip."""

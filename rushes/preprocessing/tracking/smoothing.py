@@ -1,0 +1,53 @@
+"""Smoothing over time that looks both ways, so it has no lag, and gives way to fast, real motion."""
+
+import numpy as np
+from numba import njit
+
+from rushes.schemas.arrays import Floats
+
+REWEIGHTINGS = 3
+
+
+def smooth(values: Floats, stiffness: float, fast_acceleration: float, metric: Floats | None = None) -> Floats:
+    """Whittaker's smoother on (T, D), with its penalty relaxed where acceleration exceeds `fast_acceleration`.
+
+    Acceleration is per frame squared, measured as a length under `metric` (D, D). All columns share one smoother,
+    so that controls which cancel each other still do afterwards.
+    """
+    if len(values) < 3:
+        return values
+    smoothed = values
+    for _ in range(REWEIGHTINGS):
+        acceleration = np.diff(smoothed, 2, axis=0)
+        squared = (acceleration * (acceleration if metric is None else acceleration @ metric)).sum(axis=1)
+        penalties = stiffness / (1 + squared / fast_acceleration**2)
+        smoothed = _solve_pentadiagonal(penalties, np.array(values, np.float64, order="C"))
+    return smoothed
+
+
+@njit(cache=True)
+def _solve_pentadiagonal(penalties: Floats, values: Floats) -> Floats:
+    """Solve (I + D' P D) x = values in place, where D takes second differences."""
+    length, columns = values.shape
+    bands = np.zeros((length + 2, 3))
+    bands[:, 0] = 1
+    for i in range(length - 2):
+        bands[i, 0] += penalties[i]
+        bands[i + 1, 0] += 4 * penalties[i]
+        bands[i + 2, 0] += penalties[i]
+        bands[i, 1] -= 2 * penalties[i]
+        bands[i + 1, 1] -= 2 * penalties[i]
+        bands[i, 2] += penalties[i]
+    for i in range(length):
+        for below in range(1, min(3, length - i)):
+            ratio = bands[i, below] / bands[i, 0]
+            for band in range(3 - below):
+                bands[i + below, band] -= ratio * bands[i, band + below]
+            for column in range(columns):
+                values[i + below, column] -= ratio * values[i, column]
+    for i in range(length - 1, -1, -1):
+        for column in range(columns):
+            for below in range(1, min(3, length - i)):
+                values[i, column] -= bands[i, below] * values[i + below, column]
+            values[i, column] /= bands[i, 0]
+    return values

@@ -1,0 +1,1 @@
+"""Writing, indexing, reading and verifying datasets."""

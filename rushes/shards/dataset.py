@@ -1,0 +1,123 @@
+"""Indexed access to a finished dataset."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rushes.schemas.conventions import FORMAT_VERSION, INDEX_FILE, REJECTS_FILE
+from rushes.schemas.errors import DatasetError
+from rushes.schemas.manifest import Manifest
+from rushes.schemas.tables import MANIFEST_METADATA_KEY
+
+if TYPE_CHECKING:
+    from rushes.schemas.arrays import Pixels
+    from rushes.schemas.track import Track
+
+
+@dataclass(frozen=True)
+class StoredSample:
+    """Reads a member only when it is asked for."""
+
+    shard: Path
+    row: dict[str, Any]
+    """The sample's row of the index."""
+
+    @property
+    def key(self) -> str:
+        return str(self.row["key"])
+
+    @property
+    def caption(self) -> str:
+        return str(self.row["caption"])
+
+    def read(self, member: str) -> bytes:
+        span = {span["name"]: span for span in self.row["members"]}[member]
+        with self.shard.open("rb") as file:
+            file.seek(span["offset"])
+            content = file.read(span["size"])
+        if len(content) != span["size"]:
+            raise DatasetError(f"{self.shard} ends inside {self.key}.{member}")
+        return content
+
+    def metadata(self) -> dict[str, Any]:
+        return dict(json.loads(self.read("json")))
+
+    def video(self, frames: Sequence[int] | None = None) -> "Pixels":
+        """RGB, (T, H, W, 3)."""
+        return self._frames("mp4", frames)
+
+    def normals(self, frames: Sequence[int] | None = None) -> "Pixels":
+        """RGB, (T, H, W, 3)."""
+        return self._frames("normal.mp4", frames)
+
+    def track(self) -> "Track":
+        from rushes.schemas.track import Track
+
+        return Track.load(BytesIO(self.read("track.npz")))
+
+    def _frames(self, member: str, frames: Sequence[int] | None) -> "Pixels":
+        from rushes.media.clip_reader import read_frames
+
+        return read_frames(self.read(member), range(self.row["frames"]) if frames is None else frames)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    root: Path
+    manifest: Manifest
+    index: pa.Table
+
+    def __len__(self) -> int:
+        return int(self.index.num_rows)
+
+    def __getitem__(self, position_or_key: int | str) -> StoredSample:
+        is_key = isinstance(position_or_key, str)
+        position = self._positions[str(position_or_key)] if is_key else range(len(self))[int(position_or_key)]
+        (row,) = self.index.slice(position, 1).to_pylist()
+        return StoredSample(self.root / row["shard"], row)
+
+    def __iter__(self) -> Iterator[StoredSample]:
+        return (self[position] for position in range(len(self)))
+
+    def rejects(self) -> pa.Table:
+        return _read_table(self.root / REJECTS_FILE)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(self.index["key"].to_pylist())}
+
+
+def open_dataset(folder: str | os.PathLike[str]) -> Dataset:
+    """The manifest is read from inside the index, so the two agree even while a build is committing."""
+    root = Path(folder)
+    path = root / INDEX_FILE
+    index = _read_table(path)
+    try:
+        fields = json.loads((index.schema.metadata or {})[MANIFEST_METADATA_KEY])
+        if fields["format_version"] > FORMAT_VERSION:
+            raise DatasetError(f"{path} has format version {fields['format_version']}; upgrade rushes to read it")
+        manifest = Manifest.model_validate(fields)
+        unlisted = set(index["shard"].to_pylist()) - {shard.path for shard in manifest.shards}
+    except (KeyError, TypeError, ValueError):
+        raise DatasetError(f"{path} was not written by rushes, or is damaged") from None
+    if unlisted:
+        raise DatasetError(f"{path} names a shard that its manifest does not: {min(unlisted)}")
+    return Dataset(root, manifest, index)
+
+
+def _read_table(path: Path) -> pa.Table:
+    if not path.is_file():
+        raise DatasetError(f"{path} is missing: {path.parent} is not a finished dataset")
+    content = path.read_bytes()
+    try:
+        return pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise DatasetError(f"{path} is damaged: {error}") from None

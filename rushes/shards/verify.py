@@ -1,0 +1,94 @@
+"""Checking a dataset against its manifest, and each sample against its row."""
+
+import json
+import os
+import tarfile
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from rushes.media.clip_reader import clip_shape
+from rushes.media.container import BadVideoError
+from rushes.schemas.conventions import MANIFEST_FILE
+from rushes.schemas.errors import DatasetError
+from rushes.schemas.manifest import ShardEntry
+from rushes.shards.dataset import Dataset, StoredSample, open_dataset
+from rushes.shards.tar import member_spans
+from rushes.storage.files import file_sha256
+
+
+def verify(folder: str | os.PathLike[str], decode: bool = False) -> list[str]:
+    """A line for each fault; none for a sound dataset. `decode` also decodes every frame."""
+    try:
+        dataset = open_dataset(folder)
+        dataset.rejects()
+    except DatasetError as error:
+        return [str(error)]
+    return list(_dataset_faults(dataset, decode))
+
+
+def _dataset_faults(dataset: Dataset, decode: bool) -> Iterator[str]:
+    path = dataset.root / MANIFEST_FILE
+    try:
+        if json.loads(path.read_bytes()) != dataset.manifest.model_dump():
+            yield f"{path} does not match the index"
+    except (OSError, ValueError) as error:
+        yield f"{path} cannot be read: {error}"
+    keys = Counter(dataset.index["key"].to_pylist())
+    yield from (f"the index lists {key} {count} times" for key, count in keys.items() if count > 1)
+
+    shards = dataset.index["shard"].to_pylist()
+    by_shard = sorted(range(len(dataset)), key=shards.__getitem__)
+    positions = {shard: list(group) for shard, group in groupby(by_shard, key=shards.__getitem__)}
+    for shard in dataset.manifest.shards:
+        samples = [dataset[position] for position in positions.get(shard.path, [])]
+        yield from (f"{dataset.root / shard.path}: {fault}" for fault in _shard_faults(dataset, shard, samples, decode))
+
+
+def _shard_faults(dataset: Dataset, shard: ShardEntry, samples: list[StoredSample], decode: bool) -> Iterator[str]:
+    path = dataset.root / shard.path
+    try:
+        if path.stat().st_size != shard.size_bytes:
+            yield f"has {path.stat().st_size} bytes, not {shard.size_bytes}"
+            return
+        if file_sha256(path) != shard.sha256:
+            yield "its checksum is wrong"
+            return
+        spans = {key: [span.model_dump() for span in members] for key, members in member_spans(path).items()}
+    except (OSError, tarfile.TarError) as error:
+        yield "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read: {error}"
+        return
+    if len(samples) != shard.samples or spans != {sample.key: sample.row["members"] for sample in samples}:
+        yield "its members are not those in the index"
+        return
+    for sample in samples:
+        try:
+            yield from (f"{sample.key}: {fault}" for fault in _sample_faults(sample, dataset.manifest.members, decode))
+        except (BadVideoError, ValueError, KeyError, zipfile.BadZipFile) as error:
+            yield f"{sample.key}: a member cannot be read: {error}"
+
+
+def _sample_faults(sample: StoredSample, members: list[str], decode: bool) -> Iterator[str]:
+    row = sample.row
+    if [span["name"] for span in row["members"]] != members:
+        yield f"its members are not {', '.join(members)}"
+        return
+    metadata = sample.metadata()
+    for name in sorted(metadata.keys() & row.keys() - {"source"}):
+        if metadata[name] != row[name]:
+            yield f"its {name} is not the one in the index"
+    if sample.read("txt").decode() != sample.caption:
+        yield "its txt is not the caption in the index"
+    expected = (row["frames"], row["width"], row["height"])
+    for member in (name for name in members if name.endswith("mp4")):
+        if (shape := tuple(clip_shape(sample.read(member), decode))) != expected:
+            yield f"{member} has frames, width and height {shape}, not {expected}"
+    if "track.npz" in members:
+        track = sample.track()
+        for name in ("expression", "neck", "head_to_camera", "intrinsics", "confidence", "landmarks_px"):
+            values = getattr(track, name)
+            if len(values) != row["frames"] or not np.isfinite(values).all():
+                yield f"the track's {name} is not {row['frames']} frames of finite numbers"
