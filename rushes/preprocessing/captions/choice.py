@@ -1,0 +1,79 @@
+"""Choosing the caption model and its device, once for a whole job."""
+
+from importlib.util import find_spec
+
+from rushes.preprocessing.captions import model_files
+from rushes.schemas.caption_config import CaptionConfig
+from rushes.schemas.errors import SetupError
+
+CPU_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+GPU_MODELS = {
+    "Qwen/Qwen3-VL-8B-Instruct": 8.8e9,
+    "Qwen/Qwen3-VL-4B-Instruct": 4.5e9,
+    "Qwen/Qwen3-VL-2B-Instruct": 2.2e9,
+}
+"""Parameter counts, strongest model first."""
+
+_PACKAGES = ("torch", "torchvision", "transformers", "huggingface_hub", "PIL")
+_GPU_HEADROOM_GB = 3.0
+_CPU_RUNTIME_GB = 1.0
+_CUDA_RUNTIME_GB = 4.0
+_CPU_GB_PER_FRAME = 0.04
+
+
+def resolve(config: CaptionConfig) -> CaptionConfig:
+    """The config with model, revision and device filled in, and the model's files on disk."""
+    if config.backend == "none":
+        return config
+    if missing := [name for name in _PACKAGES if find_spec(name) is None]:
+        raise SetupError(
+            f"Captions need {', '.join(missing)}. Run `pip install 'rushes[captions]'`, or set caption.backend=none."
+        )
+    from rushes.preprocessing.captions.local import load_processor
+
+    device = _device(config.device)
+    model, revision = model_files.fetch(config.model or _default_model(device), config.revision)
+    # A model that cannot caption should fail now, not after the footage has been cut and tracked.
+    folder = model_files.locate(model, revision)
+    load_processor(folder, model)
+    model_files.parameter_count(folder)
+    return config.model_copy(update={"model": model, "revision": revision, "device": device})
+
+
+def memory_gb(config: CaptionConfig) -> float:
+    """The host memory that one worker needs for a resolved config."""
+    if config.backend == "none":
+        return 0.0
+    if config.device == "cuda":
+        return _CUDA_RUNTIME_GB
+    from rushes.preprocessing.captions.local import fast_dtype, model_folder
+
+    weights_gb = model_files.parameter_count(model_folder(config)) * fast_dtype("cpu").itemsize / 1e9
+    return _CPU_RUNTIME_GB + weights_gb + _CPU_GB_PER_FRAME * config.batch_size * config.frames
+
+
+def _device(wanted: str) -> str:
+    import torch
+
+    if wanted != "cpu" and torch.cuda.is_available():
+        return "cuda"
+    if wanted == "cuda":
+        raise SetupError(
+            "caption.device is cuda, but torch finds no CUDA GPU. Check `nvidia-smi` and that torch is a CUDA build, "
+            "or set caption.device=cpu."
+        )
+    return "cpu"
+
+
+def _default_model(device: str) -> str:
+    import torch
+
+    from rushes.preprocessing.captions.local import fast_dtype
+
+    if device == "cuda":
+        # The card's size, not what is free now, so that the same machine always makes the same choice.
+        room_bytes = torch.cuda.get_device_properties(0).total_memory - _GPU_HEADROOM_GB * 1e9
+        for model, parameters in GPU_MODELS.items():
+            if parameters * fast_dtype(device).itemsize <= room_bytes:
+                return model
+    return CPU_MODEL
