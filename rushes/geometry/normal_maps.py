@@ -6,18 +6,16 @@ from numba import njit
 from rushes.geometry.rasteriser import Rasteriser
 from rushes.schemas.arrays import Floats, Ints, Pixels
 
+KEEP_RGB = np.eye(3, 4)
 
-def render_normal_map(rasteriser: Rasteriser, camera_points: Floats, triangles: Ints, intrinsics: Floats) -> Pixels:
+
+def render_normal_map(
+    rasteriser: Rasteriser, camera_points: Floats, triangles: Ints, intrinsics: Floats, from_rgb: Floats = KEEP_RGB
+) -> Pixels:
+    """Three planes (3, H, W). `from_rgb` (3, 4) is an affine change of colour space, made before rounding."""
     rasteriser.draw(camera_points, triangles, intrinsics)
     planes = rasteriser.attribute_planes(corner_normals(camera_points, triangles))
-    return _colour_normals(planes, rasteriser.triangle_ids)
-
-
-def decode_normal_map(rgb: Pixels) -> tuple[Floats, Floats]:
-    """Unit normals (right, up, toward the viewer), and their stored length: near 1 on a surface, 1.7 on black."""
-    vectors = rgb / np.float32(127.5) - 1
-    length = np.linalg.norm(vectors, axis=-1)
-    return vectors / length[..., None], length
+    return _colour_normals(planes, rasteriser.triangle_ids, from_rgb.astype(np.float32))
 
 
 @njit(cache=True, error_model="numpy")
@@ -45,19 +43,31 @@ def corner_normals(points: Floats, triangles: Ints) -> Floats:
 
 
 @njit(cache=True, error_model="numpy", fastmath=True)
-def _colour_normals(planes: Floats, triangle_ids: Ints) -> Pixels:
+def _colour_normals(planes: Floats, triangle_ids: Ints, from_rgb: Floats) -> Pixels:
     height, width = triangle_ids.shape
-    rgb = np.zeros((height, width, 3), np.uint8)
-    for row in range(height):
+    colours = np.empty((3, height, width), np.uint8)
+    red, green, blue = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width, np.float32)
+    half = np.float32(127.5)
+    for row in range(height):  # Only the first loop over a row has to look things up; the others vectorise.
+        ids = triangle_ids[row]
         for column in range(width):
-            if triangle_ids[row, column] >= 0:
-                # Normalising makes the division by depth needless.
-                at = np.uint32(triangle_ids[row, column])
-                x = np.float32(planes[at, 0, 0] * column + planes[at, 0, 1] * row + planes[at, 0, 2])
-                y = np.float32(planes[at, 1, 0] * column + planes[at, 1, 1] * row + planes[at, 1, 2])
-                z = np.float32(planes[at, 2, 0] * column + planes[at, 2, 1] * row + planes[at, 2, 2])
-                scale = np.float32(127.5) / np.sqrt(x * x + y * y + z * z + np.float32(1e-20))
-                rgb[row, column, 0] = np.uint8(np.float32(128) + x * scale)
-                rgb[row, column, 1] = np.uint8(np.float32(128) - y * scale)
-                rgb[row, column, 2] = np.uint8(np.float32(128) - z * scale)
-    return rgb
+            if ids[column] >= 0:
+                at = np.uint32(ids[column])
+                red[column] = planes[at, 0, 0] * column + planes[at, 0, 1] * row + planes[at, 0, 2]
+                green[column] = planes[at, 1, 0] * column + planes[at, 1, 1] * row + planes[at, 1, 2]
+                blue[column] = planes[at, 2, 0] * column + planes[at, 2, 1] * row + planes[at, 2, 2]
+        for column in range(width):
+            x, y, z = red[column], green[column], blue[column]
+            scale = half / np.sqrt(x * x + y * y + z * z + np.float32(1e-20))  # Also undoes the planes' 1 / z.
+            is_covered = ids[column] >= 0
+            red[column] = half + x * scale if is_covered else np.float32(0)
+            green[column] = half - y * scale if is_covered else np.float32(0)
+            blue[column] = half - z * scale if is_covered else np.float32(0)
+        for channel in range(3):
+            line, offset = colours[channel, row], from_rgb[channel, 3] + np.float32(0.5)
+            per_red, per_green, per_blue = from_rgb[channel, 0], from_rgb[channel, 1], from_rgb[channel, 2]
+            for column in range(width):
+                line[column] = np.int32(
+                    per_red * red[column] + per_green * green[column] + per_blue * blue[column] + offset
+                )
+    return colours

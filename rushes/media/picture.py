@@ -9,6 +9,13 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 
 from rushes.schemas.arrays import Pixels
 
+_LUMA = np.array([0.2126, 0.7152, 0.0722])
+_BLUE_DIFFERENCE, _RED_DIFFERENCE = ((np.eye(3)[i] - _LUMA) / (1 - _LUMA[i]) for i in (2, 0))
+RGB_TO_YUV = np.column_stack(
+    [np.stack([219 * _LUMA, 112 * _BLUE_DIFFERENCE, 112 * _RED_DIFFERENCE]) / 255, [16, 128, 128]]
+)
+"""(3, 4), affine: from 8-bit RGB to limited-range BT.709."""
+
 
 @dataclass(frozen=True, slots=True)
 class Picture:
@@ -73,7 +80,7 @@ class Resizer:
 
 
 class RgbConverter:
-    """Decoded frames to RGB. swscale's default path rounds down, by about a level; this one does not."""
+    """Decoded frames to RGB. Unlike swscale's default path, this one interpolates chroma and rounds exactly."""
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()

@@ -46,6 +46,7 @@ class SourceVideo:
         self.origin_s: float | None = None
         """The file's own time for the first frame shown, once that is decoded."""
         self.fraction_read = 0.0
+        self.pixels = width * height
         self.has_sound = bool(container.streams.audio)
         self.declared_s = self._declared_duration_s()
 

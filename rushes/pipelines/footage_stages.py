@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rushes.pipelines.stage import BatchStage, Context, Outputs, RecordStage, Resources
+from rushes.pipelines.stage import BatchStage, Outputs, RecordStage, Resources
 from rushes.preprocessing.captions import choice
 from rushes.preprocessing.faces import weights
 from rushes.preprocessing.head.cached import ANNY_VERSION, HEAD_MODEL_NAME, ensure_head_model
@@ -14,6 +14,7 @@ from rushes.schemas.config import FaceConfig, SegmentConfig, TrackConfig, VideoC
 from rushes.schemas.conventions import FPS
 from rushes.schemas.manifest import ModelVersion
 from rushes.schemas.records import Clip, Rejection, Source
+from rushes.storage.task_context import TaskContext
 from rushes.storage.work import WorkFolder
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class CutStage(RecordStage[Source, "FaceNetworks | None"]):
 
         return FaceNetworks()
 
-    def process(self, tools: "FaceNetworks | None", record: Source, context: Context) -> Outputs:
+    def process(self, tools: "FaceNetworks | None", record: Source, context: TaskContext) -> Outputs:
         from rushes.preprocessing.cutting import SourceCutter
         from rushes.preprocessing.segmenting.framing import CentreFramer, Framer
 
@@ -56,7 +57,7 @@ class CutStage(RecordStage[Source, "FaceNetworks | None"]):
             from rushes.preprocessing.segmenting.face_framing import FaceFramer
 
             framer = FaceFramer(tools, self.face, self.video.width)
-        return SourceCutter(record, framer, self.video, self.segment, context.store, context.report_fraction).cut()
+        return SourceCutter(record, framer, self.video, self.segment, context).cut()
 
     def rejection_after_crash(self, record: Source, detail: str) -> Rejection:
         return Rejection(source_key=record.key, stage="decode", reason="crashed", detail=detail)
@@ -83,7 +84,7 @@ class TrackStage(RecordStage[Clip, "Tracker"]):
 
         return LandmarkTracker(self.track)
 
-    def process(self, tools: "Tracker", record: Clip, context: Context) -> Outputs:
+    def process(self, tools: "Tracker", record: Clip, context: TaskContext) -> Outputs:
         import numpy as np
 
         from rushes.preprocessing.tracking.head_motion import describe_head_motion, track_scores
@@ -99,7 +100,9 @@ class TrackStage(RecordStage[Clip, "Tracker"]):
             return [record.rejected(self.name, "doubtful_track", detail)]
         changes = {
             "track": context.store("track.npz", track.save),
-            "normal_video": context.store("normal.mp4", partial(write_normal_video, track, self.track.normal_crf)),
+            "normal_video": context.store(
+                "normal.mp4", partial(write_normal_video, track, self.track.normal_quantiser)
+            ),
             "head_motion": describe_head_motion(track),
             "scores": record.scores | track_scores(track),
         }

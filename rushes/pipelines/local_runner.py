@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Sequence
+from ctypes import c_bool
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from typing import Self
@@ -35,10 +36,10 @@ def default_workers() -> int:
 
 
 class _Worker:
-    def __init__(self, work: WorkFolder) -> None:
+    def __init__(self, work: WorkFolder, cores_to_spare: c_bool) -> None:
         context = multiprocessing.get_context("spawn")
         self.connection, other_end = context.Pipe()
-        self.process = context.Process(target=serve, args=(other_end, work), daemon=True)
+        self.process = context.Process(target=serve, args=(other_end, work, cores_to_spare), daemon=True)
         self.process.start()
         other_end.close()
         self.busy_with: tuple[int, list[Position]] | None = None
@@ -57,6 +58,8 @@ class LocalRunner:
     def __init__(self, work: WorkFolder, workers: int | None, progress: Progress) -> None:
         self.work, self.progress = work, progress
         self.slots: list[_Worker | None] = [None] * (workers or default_workers())
+        self.cores_to_spare = multiprocessing.RawValue(c_bool)
+        """Shared with the workers: true while there is an idle one for each that is busy."""
         self._memory_gb = psutil.virtual_memory().available / 1e9
 
     def __enter__(self) -> Self:
@@ -127,12 +130,14 @@ class _Run:
                 stage, waiting = self._stages[level], self._waiting[level]
                 size = min(stage.batch_size() if isinstance(stage, BatchStage) else 1, len(waiting))
                 positions = [heapq.heappop(waiting)[1] for _ in range(size)]
-                worker = slots[slot] = worker or _Worker(self._runner.work)
+                worker = slots[slot] = worker or _Worker(self._runner.work, self._runner.cores_to_spare)
                 worker.busy_with, worker.fraction_done = (level, positions), 0.0
                 self._runner.progress.advance(stage.name, 0)
                 records = [self._records[position] for position in positions]
                 worker.connection.send(Task(stage, records, self._gpus_by_slot[level][slot]))
-        return [worker for worker in slots if worker and worker.busy_with]
+        busy = [worker for worker in slots if worker and worker.busy_with]
+        self._runner.cores_to_spare.value = 2 * len(busy) <= len(slots)
+        return busy
 
     def _ready_level(self, slot: int) -> int | None:
         running = {worker.busy_with[0] for worker in self._runner.slots if worker and worker.busy_with}

@@ -4,14 +4,14 @@ Heavy packages are imported inside methods: the process that only hands out work
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from rushes.schemas.manifest import ModelVersion
-from rushes.schemas.records import Record, Rejection, StoredFile
+from rushes.schemas.records import Record, Rejection
 from rushes.schemas.section import Section
+from rushes.storage.task_context import TaskContext
 from rushes.storage.work import WorkFolder
 
 InT = TypeVar("InT", bound=Record)
@@ -25,17 +25,6 @@ class Resources:
 
     memory_gb: float = 1.5
     gpus: int = 0
-
-
-@dataclass(frozen=True)
-class Context:
-    work: WorkFolder
-    prefix: str
-    """Unique to this stage, its settings and its input."""
-    report_fraction: Callable[[float], None]
-
-    def store(self, name: str, write: Callable[[Path], object]) -> StoredFile:
-        return self.work.store(f"{self.prefix}.{name}", write)
 
 
 @dataclass(frozen=True)
@@ -68,7 +57,7 @@ class Stage(ABC, Generic[InT, ToolsT]):
 
 class RecordStage(Stage[InT, ToolsT]):
     @abstractmethod
-    def process(self, tools: ToolsT, record: InT, context: Context) -> Outputs: ...
+    def process(self, tools: ToolsT, record: InT, context: TaskContext) -> Outputs: ...
 
     def rejection_after_crash(self, record: InT, detail: str) -> Rejection | None:
         """What to list if this record brings the worker down. None if that cannot be the record's fault."""

@@ -6,15 +6,17 @@ import sys
 import threading
 import traceback
 from collections.abc import Sequence
+from ctypes import c_bool
 from dataclasses import dataclass
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 from typing import Any
 
 from rushes.pipelines.ledger import Ledger
-from rushes.pipelines.stage import AnyStage, BatchStage, Context, Outputs
+from rushes.pipelines.stage import AnyStage, BatchStage, Outputs
 from rushes.schemas.errors import RushesError
 from rushes.schemas.records import Record
+from rushes.storage.task_context import TaskContext
 from rushes.storage.work import WorkFolder
 
 ONE_THREAD = dict.fromkeys(
@@ -51,7 +53,7 @@ class Failed:
     """The machine is at fault (disk, memory, a model), and not the input."""
 
 
-def serve(connection: Connection, work: WorkFolder) -> None:
+def serve(connection: Connection, work: WorkFolder, cores_to_spare: c_bool) -> None:
     """Answer each Task with any number of fractions done, then Done or Failed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The driver takes Ctrl-C, and stops its workers.
     threading.Thread(target=_exit_with_driver, daemon=True).start()
@@ -67,7 +69,7 @@ def serve(connection: Connection, work: WorkFolder) -> None:
                 os.environ["CUDA_VISIBLE_DEVICES"] = task.gpu
             if task.stage not in tools:
                 tools[task.stage] = task.stage.setup()
-            connection.send(Done(_perform(task, tools[task.stage], work, connection)))
+            connection.send(Done(_perform(task, tools[task.stage], work, connection, cores_to_spare)))
         except (RushesError, OSError, MemoryError) as error:
             connection.send(Failed(str(error) or "out of memory", is_environment=True))
         except Exception as error:
@@ -76,7 +78,9 @@ def serve(connection: Connection, work: WorkFolder) -> None:
             connection.send(Failed(message, is_environment=task.stage not in tools))
 
 
-def _perform(task: Task, tools: Any, work: WorkFolder, connection: Connection) -> Sequence[Outputs]:
+def _perform(
+    task: Task, tools: Any, work: WorkFolder, connection: Connection, cores_to_spare: c_bool
+) -> Sequence[Outputs]:
     reported = 0.0
 
     def report_fraction(fraction: float) -> None:
@@ -90,7 +94,9 @@ def _perform(task: Task, tools: Any, work: WorkFolder, connection: Connection) -
     if isinstance(task.stage, BatchStage):
         results = task.stage.process_batch(tools, task.records, work)
     else:
-        context = Context(work, f"{ledger.folder}/{keys[0][:2]}/{keys[0]}", report_fraction)
+        context = TaskContext(
+            work, f"{ledger.folder}/{keys[0][:2]}/{keys[0]}", report_fraction, lambda: cores_to_spare.value
+        )
         results = [task.stage.process(tools, task.records[0], context)]
     ledger.publish(dict(zip(keys, results, strict=True)))
     return results

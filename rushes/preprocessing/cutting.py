@@ -1,7 +1,7 @@
 """One source, decoded once, to encoded clips and the rejected spans between them."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Generic
 import numpy as np
 
 from rushes.media.container import BadVideoError, open_container
+from rushes.media.read_ahead import read_ahead
 from rushes.media.sound import SourceSound
 from rushes.media.source_video import SourceVideo
 from rushes.media.writer import write_clip
@@ -18,10 +19,10 @@ from rushes.preprocessing.segmenting.segmenter import Segment, Segmenter
 from rushes.preprocessing.segmenting.verdicts import REASON_DETAILS
 from rushes.schemas.config import SegmentConfig, VideoConfig
 from rushes.schemas.conventions import FPS
-from rushes.schemas.records import Clip, Rejection, Source, StoredFile
+from rushes.schemas.records import Clip, Rejection, Source
+from rushes.storage.task_context import TaskContext
 
-Store = Callable[[str, Callable[[Path], object]], StoredFile]
-"""Takes a file name and the function that writes the file."""
+READ_AHEAD_PIXELS = 60_000_000
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,7 @@ class SourceCutter(Generic[KeptT]):
     framer: Framer[KeptT]
     video: VideoConfig
     segment: SegmentConfig
-    store: Store
-    report_fraction: Callable[[float], None]
+    context: TaskContext
 
     def cut(self) -> list[Clip | Rejection]:
         """In order of time, with no gap and no overlap."""
@@ -57,9 +57,11 @@ class SourceCutter(Generic[KeptT]):
                 return
             failure = None
             try:
-                for tick in video.ticks():
+                depth = min(READ_AHEAD_PIXELS // max(video.pixels, 1) + 1, 4 * FPS)
+                ticks = read_ahead(video.ticks(), lambda: depth if self.context.has_spare_core() else 0)
+                for tick in stack.enter_context(closing(ticks)):
                     yield from (self._finish(segment, video, sound) for segment in segmenter.add(tick))
-                    self.report_fraction(video.fraction_read)
+                    self.context.report_fraction(video.fraction_read)
             except BadVideoError as error:
                 failure = error
             yield from (self._finish(segment, video, sound) for segment in segmenter.finish())
@@ -84,8 +86,10 @@ class SourceCutter(Generic[KeptT]):
             frames=len(segment.kept),
             crop=framed.crop,
             has_sound=samples is not None,
-            video=self.store(f"{name}.mp4", encode),
-            face_points=self.store(f"{name}.npz", partial(_save_arrays, framed)) if framed.face_arrays else None,
+            video=self.context.store(f"{name}.mp4", encode),
+            face_points=self.context.store(f"{name}.npz", partial(_save_arrays, framed))
+            if framed.face_arrays
+            else None,
             scores={
                 "picture_change": round(float(np.mean([glance.change for glance in within])), 3),
                 "camera_motion": round(FPS * float(np.mean([np.hypot(*glance.shift) for glance in within])), 4),

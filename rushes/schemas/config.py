@@ -12,7 +12,7 @@ from rushes.schemas.section import Section
 class VideoConfig(Section):
     width: int = Field(512, ge=64, le=2048, multiple_of=2, description="Clip width in pixels.")
     height: int = Field(512, ge=64, le=2048, multiple_of=2, description="Clip height in pixels.")
-    crf: float = Field(22, ge=1, le=40, description="x264 rate factor. Lower is better and larger.")
+    crf: float = Field(21.5, ge=1, le=40, description="x264 rate factor. Lower is better and larger.")
     sound: bool = Field(True, description="Keep the source's sound, as AAC.")
 
 
@@ -53,7 +53,9 @@ class TrackConfig(Section):
     min_confidence: float = Field(
         0.3, ge=0, le=1, description="A clip is rejected if the confidence of any frame is lower."
     )
-    normal_crf: float = Field(16, ge=1, le=40, description="x264 rate factor of the normal maps.")
+    normal_quantiser: int = Field(
+        19, ge=1, le=40, description="x264 quantiser of the normal maps. Lower is more exact."
+    )
 
 
 class ShardConfig(Section):

@@ -10,7 +10,7 @@ from rushes.preprocessing.faces.networks import SAME_FACE_OVERLAP, Detection, Fa
 from rushes.preprocessing.faces.patches import Patch
 from rushes.schemas.arrays import Floats
 
-DETECTION_INTERVAL = 6
+DETECTION_INTERVAL = 8
 SEARCH_INTERVAL = 3
 MAX_MISSED_DETECTIONS = 3
 SURE_PRESENCE_LOGIT = 4

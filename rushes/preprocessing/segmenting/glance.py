@@ -12,9 +12,11 @@ from rushes.schemas.arrays import Floats, Pixels
 THUMB_SIZE_PX = (64, 48)
 # A subtitle or logo that pops up covers less of the picture than this; a new shot changes more.
 CHANGED_SHARE = 0.12
+MIN_MOVING_CHANGE = 4
 MIN_SHIFT_RESPONSE = 0.3
 MIN_SHIFT_PX = 0.15
 _SIDES = np.s_[3:-3, np.r_[3:15, 49:61]]
+_SUM_OF_CHANNELS = np.ones((1, 3), np.float32)
 _WINDOW = cv2.createHanningWindow(THUMB_SIZE_PX, cv2.CV_32F)
 
 
@@ -48,10 +50,9 @@ def glance_at(tick: Tick, previous: Glance | None) -> Glance:
     if previous is None:
         return Glance(thumb, detail, size_px, tick.is_damaged)
 
-    differences = (cv2.absdiff(thumb, previous.thumb).reshape(-1, 3) @ np.ones(3, np.float32)).ravel()
-    rank = round(len(differences) * (1 - CHANGED_SHARE))
-    change = float(np.partition(differences, rank)[rank])
-    across, down = _camera_shift_px(previous.detail, detail)
+    differences = cv2.transform(cv2.absdiff(thumb, previous.thumb), _SUM_OF_CHANNELS).ravel()
+    change = float(np.bincount(differences).cumsum().searchsorted(len(differences) * (1 - CHANGED_SHARE)))
+    across, down = _camera_shift_px(previous.detail, detail) if change >= MIN_MOVING_CHANGE else (0.0, 0.0)
     shift = (across / THUMB_SIZE_PX[0] * picture.width / picture.height, down / THUMB_SIZE_PX[1])
     return Glance(thumb, detail, size_px, tick.is_damaged, change=change, shift=shift)
 

@@ -7,10 +7,9 @@ import numpy as np
 from rushes.preprocessing.faces import topology
 from rushes.schemas.arrays import Bools, Floats
 
-# In face heights (top of the forehead's points to the chin), with room for hair.
-SKULL_RADIUS = 0.68
-SKULL_ABOVE_EARS = 0.2
-SKULL_BEHIND_EARS = 0.05
+# An ellipsoid around skull and hair: across, up and back, in face heights (top of the forehead's points to the chin).
+SKULL_RADII = np.array([0.54, 0.72, 0.64])
+SKULL_FROM_EARS = np.array([0, 0.22, 0.08])
 FACE_MARGIN = 0.05
 MAX_CROP_GROWTH = 1.6
 """A crop may be this much larger than any one frame alone would need."""
@@ -34,12 +33,15 @@ def head_extent(points: Floats, size_px: tuple[int, int], crop_scale: float) -> 
     up = points[topology.FOREHEAD] - points[topology.CHIN]
     face_px = float(np.sqrt(up @ up))
     ears = (points[topology.RIGHT_SIDE] + points[topology.LEFT_SIDE]) / 2
-    back = ears - points[topology.NOSE_TIP]
-    skull = (ears + SKULL_ABOVE_EARS * up + SKULL_BEHIND_EARS * face_px * back / np.sqrt(back @ back + 1e-9))[:2]
+    across = points[topology.LEFT_SIDE] - points[topology.RIGHT_SIDE]
+    across = across / np.sqrt(across @ across + 1e-9)
+    back = up[[1, 2, 0]] * across[[2, 0, 1]] - up[[2, 0, 1]] * across[[1, 2, 0]]
+    axes = np.array([across * face_px, up, back])[:, :2]
+    skull, skull_reach = ears[:2] + SKULL_FROM_EARS @ axes, np.sqrt(SKULL_RADII**2 @ axes**2)
     flat = np.ascontiguousarray(points[:, :2].T)
     face_low, face_high = flat.min(axis=1), flat.max(axis=1)
-    low = np.minimum(face_low - FACE_MARGIN * face_px, skull - SKULL_RADIUS * face_px)
-    high = np.maximum(face_high + FACE_MARGIN * face_px, skull + SKULL_RADIUS * face_px)
+    low = np.minimum(face_low - FACE_MARGIN * face_px, skull - skull_reach)
+    high = np.maximum(face_high + FACE_MARGIN * face_px, skull + skull_reach)
     centre, wanted_side_px = (low + high) / 2, min(crop_scale * float((high - low).max()), *size_px)
 
     # In a close-up no square holds all of the head along the picture's long side. The face still has to be held.

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rushes.geometry.normal_maps import render_normal_map
+from rushes.geometry.normal_maps import KEEP_RGB, render_normal_map
 from rushes.geometry.rasteriser import Rasteriser
 from rushes.geometry.rotations import transform_points
-from rushes.media.picture import Picture
-from rushes.media.writer import NORMAL_MAP_TUNING, write_clip
+from rushes.media.picture import RGB_TO_YUV
+from rushes.media.writer import write_full_chroma_clip
 from rushes.preprocessing.head.model import load_head_model
 from rushes.schemas.arrays import Floats, Pixels
 from rushes.schemas.track import Track
@@ -28,13 +28,17 @@ def track_meshes(track: Track) -> Iterator[Floats]:
 
 
 def render_normals(track: Track) -> Iterator[Pixels]:
-    """Each frame's RGB normal map."""
+    """Each frame's RGB normal map, (H, W, 3)."""
+    return (np.stack(list(planes), axis=-1) for planes in _normal_planes(track, KEEP_RGB))
+
+
+def write_normal_video(track: Track, quantiser: int, path: Path) -> None:
+    width, height = map(int, track.image_size_px)
+    write_full_chroma_clip(path, _normal_planes(track, RGB_TO_YUV), (width, height), quantiser)
+
+
+def _normal_planes(track: Track, from_rgb: Floats) -> Iterator[Pixels]:
     triangles = load_head_model(track.head_model).triangles
     rasteriser = Rasteriser(*map(int, track.image_size_px))
     for points, intrinsics in zip(track_meshes(track), track.intrinsics, strict=True):
-        yield render_normal_map(rasteriser, points, triangles, intrinsics)
-
-
-def write_normal_video(track: Track, crf: float, path: Path) -> None:
-    width, height = map(int, track.image_size_px)
-    write_clip(path, map(Picture.from_rgb, render_normals(track)), (width, height), crf, NORMAL_MAP_TUNING)
+        yield render_normal_map(rasteriser, points, triangles, intrinsics, from_rgb)

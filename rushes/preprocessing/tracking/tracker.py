@@ -33,8 +33,10 @@ POSE_SMOOTHING = (8.0, 0.0004)
 # How much of the head's average pitch, yaw and roll is put down to the body.
 BODY_SHARE = np.array([0.3, 0.6, 0.4])
 MAX_NECK_BEND_RAD = np.radians(50)
-# The iris network leaves a shut eye slightly open. Gaps are in eye widths.
-SHUT_EYE_GAP, OPEN_EYE_GAP = 0.08, 0.22
+# The iris network leaves a shut eye ajar. An eye is shut, and open, at these shares of its usual gap in the clip.
+SHUT_AND_OPEN_SHARES = np.array([0.45, 0.85])
+USUAL_GAP_RANGE = (0.2, 0.3)
+"""In eye widths."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,8 @@ def _with_eyes_shutting(face_points_px: Floats) -> Floats:
         gaps = points[:, upper, :2] - points[:, lower, :2]
         width = np.linalg.norm(points[:, eye[0]] - points[:, eye[topology.INNER_CORNER_SLOT]], axis=1)
         opening = np.linalg.norm(gaps[:, len(lower) // 2], axis=1) / np.maximum(width, 1e-6)
-        points[:, upper, :2] -= gaps * np.interp(opening, [SHUT_EYE_GAP, OPEN_EYE_GAP], [1, 0])[:, None, None]
+        usual = np.clip(np.median(opening), *USUAL_GAP_RANGE)
+        points[:, upper, :2] -= gaps * np.interp(opening, usual * SHUT_AND_OPEN_SHARES, [1, 0])[:, None, None]
     return points
 
 
