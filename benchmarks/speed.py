@@ -112,9 +112,10 @@ def report_quality(videos, scratch):
     dataset = rushes.open_dataset(scratch / "clips")
     ours, theirs = our_errors(videos, dataset, scratch), chain_errors(videos, scratch / "chain", scratch)
     loss_db = psnr_db(theirs) - psnr_db(ours)
+    our_mean_db, their_mean_db = (np.mean([psnr_db(error) for error in errors]) for errors in (ours, theirs))
     print(
         f"luma PSNR: {psnr_db(ours):.2f} dB against {psnr_db(theirs):.2f} ({verdict(loss_db <= MAX_PSNR_LOSS_DB)}); "
-        f"mean over frames {np.mean([psnr_db(e) for e in ours]):.2f} against {np.mean([psnr_db(e) for e in theirs]):.2f}"
+        f"mean over frames {our_mean_db:.2f} against {their_mean_db:.2f}"
     )
     our_bytes = sum(len(sample.read("mp4")) for sample in dataset) / len(ours)
     ratio = our_bytes / (sum(clip.stat().st_size for clip in (scratch / "chain").iterdir()) / len(theirs))

@@ -16,7 +16,7 @@ class Rasteriser:
         """-1 where there is no surface."""
         self.inverse_depth = np.empty((height, width), np.float32)
         """1 / planar z; 0 where there is no surface."""
-        self._screen = np.empty((0, 3))
+        self._screen: Floats = np.empty((0, 3))
         self._triangles: Ints = np.empty((0, 3), np.int32)
 
     def draw(self, camera_points: Floats, triangles: Ints, intrinsics: Floats) -> None:

@@ -36,7 +36,7 @@ class Picture:
     @classmethod
     def from_frame(cls, frame: av.VideoFrame) -> Self:
         """A view of a yuv420p frame, less an odd last row or column."""
-        planes = [np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size) for plane in frame.planes]
+        planes = [np.asarray(plane, np.uint8).reshape(plane.height, plane.line_size) for plane in frame.planes]
         return cls(*planes).cropped(0, 0, frame.width & ~1, frame.height & ~1)
 
     @classmethod

@@ -59,7 +59,7 @@ class SourceSound:
         position = 0
         expected_s: float | None = None
         for frame in self._frames():
-            time_s = frame.time if frame.pts is not None else expected_s or 0.0
+            time_s = frame.time if frame.time is not None else expected_s or 0.0
             frame_layout = (frame.format.name, frame.layout.name, frame.rate)
             if frame_layout != layout or expected_s is None or abs(time_s - expected_s) > MAX_SLIP_S:
                 resampler = av.AudioResampler("fltp", "mono" if self._channels == 1 else "stereo", self._rate_hz)

@@ -117,7 +117,7 @@ class SourceVideo:
 
     def _packets(self) -> Iterator["av.Packet[av.VideoStream] | None"]:
         """As many as can be read, then None to drain the decoder."""
-        size_bytes = max(self._container.size, 1)
+        size_bytes = max(self._container.size or 0, 1)
         with ignoring_bad_data():  # What is missing shows against the declared duration.
             for packet in self._container.demux(self._stream):
                 if packet.size:

@@ -15,7 +15,7 @@ import psutil
 
 from rushes.pipelines.ledger import Ledger
 from rushes.pipelines.progress import Progress
-from rushes.pipelines.stage import AnyStage, BatchStage, Outputs, RecordStage
+from rushes.pipelines.stage import AnyStage, BatchStage, Outputs
 from rushes.pipelines.worker import Done, Failed, Task, serve
 from rushes.schemas.errors import RushesError
 from rushes.schemas.records import Record, Rejection
@@ -184,8 +184,8 @@ class _Run:
 
 def _blame(stage: AnyStage, record: Record, failure: Failed) -> Rejection:
     """List the record and go on, or stop the job. The rejection is not stored, so the next run tries again."""
-    if isinstance(stage, RecordStage) and not failure.is_environment:
-        if rejection := stage.rejection_after_crash(record, failure.message):
-            logging.getLogger("rushes").warning("%s failed on one input: %s", stage.name, failure.message)
-            return rejection
+    rejection = None if failure.is_environment else stage.rejection_after_crash(record, failure.message)
+    if rejection:
+        logging.getLogger("rushes").warning("%s failed on one input: %s", stage.name, failure.message)
+        return rejection
     raise RushesError(f"{stage.name} failed: {failure.message}. Finished work is kept; run the command again.")

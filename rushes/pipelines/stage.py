@@ -54,14 +54,14 @@ class Stage(ABC, Generic[InT, ToolsT]):
     def setup(self) -> ToolsT:
         """Once for each worker: load models."""
 
+    def rejection_after_crash(self, record: InT, detail: str) -> Rejection | None:
+        """What to list if this record brings the worker down. None if that cannot be the record's fault."""
+        return None
+
 
 class RecordStage(Stage[InT, ToolsT]):
     @abstractmethod
     def process(self, tools: ToolsT, record: InT, context: TaskContext) -> Outputs: ...
-
-    def rejection_after_crash(self, record: InT, detail: str) -> Rejection | None:
-        """What to list if this record brings the worker down. None if that cannot be the record's fault."""
-        return None
 
 
 class BatchStage(Stage[InT, ToolsT]):

@@ -10,20 +10,20 @@ from rushes.schemas.section import Section
 
 
 class VideoConfig(Section):
-    width: int = Field(512, ge=64, le=2048, multiple_of=2, description="Clip width in pixels.")
-    height: int = Field(512, ge=64, le=2048, multiple_of=2, description="Clip height in pixels.")
-    crf: float = Field(21.5, ge=1, le=40, description="x264 rate factor. Lower is better and larger.")
-    sound: bool = Field(True, description="Keep the source's sound, as AAC.")
+    width: int = Field(default=512, ge=64, le=2048, multiple_of=2, description="Clip width in pixels.")
+    height: int = Field(default=512, ge=64, le=2048, multiple_of=2, description="Clip height in pixels.")
+    crf: float = Field(default=21.5, ge=1, le=40, description="x264 rate factor. Lower is better and larger.")
+    sound: bool = Field(default=True, description="Keep the source's sound, as AAC.")
 
 
 class SegmentConfig(Section):
-    min_seconds: float = Field(2, ge=0.2, le=30, description="Shortest clip.")
-    max_seconds: float = Field(10, ge=0.2, le=30, description="Longest clip. A worker's memory grows with it.")
+    min_seconds: float = Field(default=2, ge=0.2, le=30, description="Shortest clip.")
+    max_seconds: float = Field(default=10, ge=0.2, le=30, description="Longest clip. A worker's memory grows with it.")
     cut_ratio: float = Field(
-        3, gt=1, description="A change this many times larger than in the frames around it is a cut."
+        default=3, gt=1, description="A change this many times larger than in the frames around it is a cut."
     )
     max_shake: float = Field(
-        0.015, gt=0, description="Largest camera shake: median distance from a smooth path, in picture heights."
+        default=0.015, gt=0, description="Largest camera shake: median distance from a smooth path, in picture heights."
     )
 
     @property
@@ -42,27 +42,29 @@ class SegmentConfig(Section):
 
 
 class FaceConfig(Section):
-    min_size_px: int = Field(128, ge=24, description="Smallest face, forehead to chin, in source pixels.")
+    min_size_px: int = Field(default=128, ge=24, description="Smallest face, forehead to chin, in source pixels.")
     crop_scale: float = Field(
-        1.25, ge=1, le=2, description="Side of the crop, in head sizes, when the head does not move."
+        default=1.25, ge=1, le=2, description="Side of the crop, in head sizes, when the head does not move."
     )
 
 
 class TrackConfig(Section):
-    field_of_view_deg: float = Field(18, ge=5, le=60, description="Field of view of the camera assumed for a clip.")
+    field_of_view_deg: float = Field(
+        default=18, ge=5, le=60, description="Field of view of the camera assumed for a clip."
+    )
     min_confidence: float = Field(
-        0.3, ge=0, le=1, description="A clip is rejected if the confidence of any frame is lower."
+        default=0.3, ge=0, le=1, description="A clip is rejected if the confidence of any frame is lower."
     )
     normal_quantiser: int = Field(
-        19, ge=1, le=40, description="x264 quantiser of the normal maps. Lower is more exact."
+        default=19, ge=1, le=40, description="x264 quantiser of the normal maps. Lower is more exact."
     )
 
 
 class ShardConfig(Section):
-    max_samples: int = Field(500, ge=1, description="Most samples in a shard.")
-    max_megabytes: float = Field(1000, gt=0, description="A shard is closed before it passes this size.")
+    max_samples: int = Field(default=500, ge=1, description="Most samples in a shard.")
+    max_megabytes: float = Field(default=1000, gt=0, description="A shard is closed before it passes this size.")
     drop_unlisted: bool = Field(
-        False, description="Let a run remove the samples of sources that are no longer among its inputs."
+        default=False, description="Let a run remove the samples of sources that are no longer among its inputs."
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rushes.schemas.config import VideoConfig
 from rushes.schemas.conventions import FPS
-from rushes.schemas.records import Clip, Sample
+from rushes.schemas.records import Clip, Sample, StoredFile
 from rushes.storage.files import digest_of
 
 
@@ -33,7 +33,7 @@ def sample_of(clip: Clip, source: Path, video: VideoConfig) -> tuple[Sample, dic
     }
     # Shards name only the file, so they neither change when footage moves nor show the builder's folders.
     extras = {"source": path_text(source.name), "fps": FPS, "crop": clip.crop.model_dump(), "has_sound": clip.has_sound}
-    members = {
+    members: dict[str, StoredFile | str | None] = {
         "json": json.dumps(facts | extras, sort_keys=True),
         "txt": clip.caption,
         "mp4": clip.video,

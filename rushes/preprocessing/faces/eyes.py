@@ -24,9 +24,8 @@ def with_eyes(networks: FaceNetworks, pictures: Sequence[Picture], mesh_points: 
     for lids, iris in ((topology.RIGHT_EYE, topology.RIGHT_IRIS), (topology.LEFT_EYE, topology.LEFT_IRIS)):
         mirrored = iris == topology.LEFT_IRIS
         corners = mesh_points[:, [lids[0], lids[topology.INNER_CORNER_SLOT]], :2]
-        patches = [
-            patch_around(pair, *(pair[::-1] if mirrored else pair), EYE_PATCH_SCALE, mirrored) for pair in corners
-        ]
+        corners = corners[:, ::-1] if mirrored else corners
+        patches = [patch_around(pair, pair[0], pair[1], EYE_PATCH_SCALE, mirrored) for pair in corners]
         points[:, [*lids, iris], :2] = _follow_eye(networks, pictures, patches)
         points[:, iris, 2] = points[:, lids, 2].mean(axis=1)
     return points

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -105,7 +106,7 @@ def _allocate_quietly(interpreter: Interpreter) -> None:
     """LiteRT announces its CPU back end on stderr from C++, and has no switch for that."""
     stderr = os.dup(2)
     try:
-        with open(os.devnull, "wb") as nowhere:
+        with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
         interpreter.allocate_tensors()
     finally:

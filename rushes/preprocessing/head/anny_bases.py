@@ -38,7 +38,7 @@ def build_head_model() -> HeadModel:
     quads, parts, lips = _surface(data)
     used, quads = np.unique(quads, return_inverse=True)
     quads = quads.reshape(-1, 4)
-    triangles = [quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]]
+    triangles: list[Ints] = [quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]]
     # Row 0 is the average head and the rest are identity modes: both are linear in the same way.
     shapes = np.stack([average, *identity.values()])
     shapes -= shapes[:, data.group_vertices("joint-head")].mean(axis=1, keepdims=True)

@@ -65,7 +65,7 @@ class SpanCrops:
 
     def overlap(self, box: Floats, spans: tuple[slice, slice]) -> Bools:
         (left, top), side = self.corners[:, spans[0], spans[1]], self.sides[spans]
-        return (box[0] < left + side) & (box[2] > left) & (box[1] < top + side) & (box[3] > top)
+        return np.asarray((box[0] < left + side) & (box[2] > left) & (box[1] < top + side) & (box[3] > top))
 
 
 def span_crops(heads: list[HeadExtent], limits: Floats, grid_px: int, starts: int | None = None) -> SpanCrops:

@@ -27,7 +27,7 @@ def head_angles_deg(track: Track) -> Floats:
     yaw = np.arctan2(turns[:, 0, 2], turns[:, 2, 2])
     pitch = np.arcsin(np.clip(turns[:, 1, 2], -1, 1))
     roll = np.arctan2(turns[:, 1, 0], turns[:, 1, 1])
-    return np.degrees(np.stack([yaw, pitch, roll], axis=1))
+    return np.asarray(np.degrees(np.stack([yaw, pitch, roll], axis=1)))
 
 
 def describe_head_motion(track: Track) -> str:

@@ -75,7 +75,7 @@ def linearise(
 def bounded_steps(
     hessians: Floats, gradients: Floats, lowest: Floats, highest: Floats, steps: Floats, free: Bools
 ) -> None:
-    """For each frame, minimise `s'Hs / 2 + g's` within the bounds, by an active-set method. Fills `steps` and `free`."""
+    """For each frame, minimise `s'Hs / 2 + g's` within bounds, by an active-set method. Fills `steps` and `free`."""
     size = gradients.shape[1]
     factor, solution, chosen = np.empty((size, size)), np.empty(size), np.empty(size, np.uint32)
     for frame in range(len(gradients)):

@@ -58,7 +58,7 @@ class Solver:
     def solve(self, targets: Targets) -> tuple[Floats, Fit]:
         frames = len(targets.rays)
         sample = targets.at(np.unique(np.linspace(0, frames - 1, IDENTITY_FRAMES).round().astype(int)))
-        identity = np.zeros(len(self.model.to_identity))
+        identity: Floats = np.zeros(len(self.model.to_identity))
         fit = self._rigid_fit(identity, sample)
         for _ in range(IDENTITY_ROUNDS):
             identity, fit = self._identity_step(identity, fit, sample)

@@ -69,7 +69,7 @@ class LandmarkTracker:
     def track(self, clip: ClipEvidence) -> Track:
         points_px = _with_eyes_shutting(clip.face_points_px)
         intrinsics = centred_intrinsics(clip.size_px, clip.size_px, self._config.field_of_view_deg)
-        in_view = ((points_px[..., :2] >= 0) & (points_px[..., :2] <= clip.size_px)).all(axis=2)
+        in_view = np.abs(points_px[..., :2] - clip.size_px / 2).max(axis=2) <= clip.size_px / 2
         targets = self._solver.targets(points_px, in_view, intrinsics)
         directions, fit = self._solver.solve(targets)
         fit = self._smoothed(fit)
