@@ -10,7 +10,7 @@ from rushes.cli.summary_text import duration_text
 from rushes.pipelines.progress import Progress, StageProgress
 
 LOG_INTERVAL_S = 10
-FIRST_LOG_S = 1
+FIRST_ESTIMATE_S = 2
 Show = Callable[[str, StageProgress], None]
 
 
@@ -45,8 +45,8 @@ def _log_lines() -> Show:
 
     def show(name: str, stage: StageProgress) -> None:
         now_s = time.monotonic()
-        if now_s >= due_s.setdefault(name, now_s + FIRST_LOG_S):
-            due_s[name] = now_s + LOG_INTERVAL_S
+        if now_s >= due_s.get(name, now_s):
+            due_s[name] = now_s + (LOG_INTERVAL_S if name in due_s else FIRST_ESTIMATE_S)
             print(f"{name:<8}{_status(stage)}", file=sys.stderr, flush=True)
 
     return show

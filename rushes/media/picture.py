@@ -36,7 +36,11 @@ class Picture:
     @classmethod
     def from_frame(cls, frame: av.VideoFrame) -> Self:
         """A view of a yuv420p frame, less an odd last row or column."""
-        planes = [np.asarray(plane, np.uint8).reshape(plane.height, plane.line_size) for plane in frame.planes]
+        # A flipped frame is the same memory, with rows that run backward.
+        planes = [
+            np.asarray(plane, np.uint8).reshape(plane.height, -1)[:: 1 if plane.line_size > 0 else -1]
+            for plane in frame.planes
+        ]
         return cls(*planes).cropped(0, 0, frame.width & ~1, frame.height & ~1)
 
     @classmethod

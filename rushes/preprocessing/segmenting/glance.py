@@ -50,11 +50,16 @@ def glance_at(tick: Tick, previous: Glance | None) -> Glance:
     if previous is None:
         return Glance(thumb, detail, size_px, tick.is_damaged)
 
-    differences = cv2.transform(cv2.absdiff(thumb, previous.thumb), _SUM_OF_CHANNELS).ravel()
+    differences = colour_differences(thumb, previous.thumb).ravel()
     change = float(np.bincount(differences).cumsum().searchsorted(len(differences) * (1 - CHANGED_SHARE)))
     across, down = _camera_shift_px(previous.detail, detail) if change >= MIN_MOVING_CHANGE else (0.0, 0.0)
     shift = (across / THUMB_SIZE_PX[0] * picture.width / picture.height, down / THUMB_SIZE_PX[1])
     return Glance(thumb, detail, size_px, tick.is_damaged, change=change, shift=shift)
+
+
+def colour_differences(first: Pixels, second: Pixels) -> Pixels:
+    """(H, W, 3) twice to (H, W), summed over the channels and capped at 255."""
+    return np.asarray(cv2.transform(cv2.absdiff(first, second), _SUM_OF_CHANNELS), np.uint8)
 
 
 def _camera_shift_px(before: Floats, after: Floats) -> tuple[float, float]:

@@ -12,7 +12,8 @@ from rushes.preprocessing.segmenting.shots import judge_shots
 from rushes.schemas.config import SegmentConfig
 from rushes.schemas.conventions import FPS
 
-LOOKAHEAD_FRAMES = FPS
+LOOKAHEAD_FRAMES = 2 * FPS
+"""Enough to see the end of a slow dissolve."""
 HISTORY_FRAMES = 3 * FPS
 
 

@@ -17,6 +17,7 @@ MIN_CUT_CHANGE = 7
 LIVELY_CHANGE = 8
 # In fast action every frame changes a lot, but only a cut loses all likeness to the frame before.
 MIN_CUT_UNLIKENESS, CUT_UNLIKENESS_RATIO = 0.55, 1.7
+MAX_COMPARED_DETAIL = 20
 BLANK_LUMA_RANGE = 6
 FROZEN_LUMA_RANGE = 2
 FROZEN_FRAMES = FPS
@@ -29,7 +30,8 @@ def judge_shots(glances: Sequence[Glance], config: SegmentConfig) -> Verdicts:
     is_new[0] = True
     changes = np.array([glance.change for glance in glances])
     details = np.stack([glance.detail.ravel() for glance in glances])
-    lumas = np.stack([glance.thumb[..., 0] for glance in glances]).reshape(len(glances), -1)
+    thumbs = np.stack([glance.thumb for glance in glances])
+    lumas = np.ascontiguousarray(thumbs[..., 0]).reshape(len(glances), -1)
 
     verdicts.breaks[:] = spikes(changes, is_new, MIN_CUT_CHANGE, config.cut_ratio)
     verdicts.breaks[:] |= (changes > MIN_CUT_CHANGE) & spikes(
@@ -40,7 +42,8 @@ def judge_shots(glances: Sequence[Glance], config: SegmentConfig) -> Verdicts:
 
     verdicts.reject(np.array([glance.is_damaged for glance in glances]), "damaged")
     verdicts.reject(np.ptp(lumas, axis=1) <= BLANK_LUMA_RANGE, "blank")
-    verdicts.reject(find_transitions(details[is_new])[np.cumsum(is_new) - 1], "fade")
+    transitions = find_transitions(details[is_new], thumbs[is_new], verdicts.breaks[is_new])
+    verdicts.reject(transitions[np.cumsum(is_new) - 1], "fade")
     verdicts.reject(_frozen(lumas), "frozen")
     shifts = np.array([glance.shift for glance in glances]) * ~verdicts.breaks[:, None]
     verdicts.reject(_shake(shifts, is_new) > config.max_shake, "shake")
@@ -48,7 +51,8 @@ def judge_shots(glances: Sequence[Glance], config: SegmentConfig) -> Verdicts:
 
 
 def _unlikeness(details: Floats) -> Floats:
-    """One minus each frame's correlation with the frame before."""
+    """One minus each frame's correlation with the frame before. Capped, so that a bright caption cannot sway it."""
+    details = np.clip(details, -MAX_COMPARED_DETAIL, MAX_COMPARED_DETAIL)
     energy = np.einsum("tp,tp->t", details, details)
     shared = np.einsum("tp,tp->t", details[1:], details[:-1])
     return np.insert(1 - (shared + 1) / (np.sqrt(energy[1:] * energy[:-1]) + 1), 0, 0)
