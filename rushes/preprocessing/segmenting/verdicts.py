@@ -11,7 +11,7 @@ from rushes.schemas.arrays import Bools, Floats
 REASON_DETAILS = {
     "damaged": "the decoder reported errors here",
     "blank": "the picture is one flat colour",
-    "fade": "a fade, dissolve or wipe",
+    "fade": "a fade, dissolve, wipe, slide or whip pan",
     "frozen": "the picture does not change for a second or more",
     "shake": "the camera shakes more than segment.max_shake allows",
     "no_face": "no face was found, or it was lost",
