@@ -11,6 +11,8 @@ REGION_SIDE_IN_CLIPS = 2.5
 SCALE_STEPS = 8
 UNREDUCED_SIDE_IN_CLIPS = 2.125
 """Pictures whose short side is at most this, 1088 pixels by default, are scaled only once."""
+LARGE_PICTURE_HEIGHT_SHARE = 0.8
+"""Their decoder needs the memory, and heads move less up and down than sideways."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,8 @@ class RegionKeeper:
         side_px = self._side_px * SCALE_STEPS / self._eighths
         full_width, full_height = (extent // grid_px * grid_px for extent in (picture.width, picture.height))
         width = min(full_width, int(side_px**2 / min(full_height, side_px)) // grid_px * grid_px)
-        height = min(full_height, int(side_px**2 / min(full_width, side_px)) // grid_px * grid_px)
+        height_px = side_px**2 / min(full_width, side_px) * (1 if grid_px == 2 else LARGE_PICTURE_HEIGHT_SHARE)
+        height = min(full_height, int(height_px) // grid_px * grid_px)
         x = min(max(round((head.centre[0] - width / 2) / grid_px) * grid_px, 0), full_width - width)
         y = min(max(round((head.centre[1] - height / 2) / grid_px) * grid_px, 0), full_height - height)
         if (width, height, self._eighths) != (picture.width, picture.height, SCALE_STEPS):
