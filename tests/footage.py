@@ -89,7 +89,7 @@ def write_video(path, pictures, rate=25, times_s=None, sound=None, sound_start_s
 
 
 def write_sound(container, samples, start_s=0):
-    codec = "aac" if container.format.name in ("mp4", "ipod", "mpegts") else "pcm_s16le"
+    codec = "aac" if container.format.name in ("mp4", "ipod", "mpegts", "flv") else "pcm_s16le"
     stream = container.add_stream(codec, SOUND_RATE_HZ, layout="mono")
     for start in range(0, len(samples), 1024):
         frame = av.AudioFrame.from_ndarray(np.float32([samples[start : start + 1024]]), format="fltp", layout="mono")

@@ -4,12 +4,15 @@ import os
 import shutil
 import signal
 from dataclasses import dataclass
+from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 
 import rushes
+from rushes.media.container import open_container
+from rushes.media.source_video import SourceVideo
 from rushes.pipelines.footage_stages import CutStage
 from rushes.pipelines.local_runner import LocalRunner
 from rushes.pipelines.output_folder import held_for_building
@@ -38,6 +41,17 @@ def outcome(tmp_path_factory):
         write_sound(container, np.zeros(48_000))
     cut_short(write_video(folder / "no index.mp4", scenery(2, 200)), 0.6)
     cut_short(write_video(folder / "half.mkv", scenery(3, 200), options={"g": "25"}), 0.6)
+    cut_short(write_video(folder / "half.flv", scenery(6, 200), sound=np.zeros(8 * 48_000)), 0.6)
+    write_video(folder / "long sound.flv", scenery(7, 60), sound=np.zeros(8 * 48_000))
+    part = write_video(folder / "twice.ts", scenery(8, 100))
+    part.write_bytes(part.read_bytes() * 2)
+    with av.open(
+        str(write_video(folder.parent / "whole.avi", stamped(scenery(9, 100)), options={"g": "25", "bf": "0"}))
+    ) as whole:
+        start = next(whole.demux(video=0))
+        content = bytearray(Path(whole.name).read_bytes())
+    content[content.index(b"\0\0\1\x65", start.pos) + 3] = 0x6C  # The first key frame becomes filler.
+    (folder / "no start.avi").write_bytes(content)
     write_video(folder / "huge.mkv", [np.zeros((16, 8200, 3), np.uint8)] * 2)
     write_video(folder / "hdr.mp4", scenery(4, 60), color_trc=16)
 
@@ -79,9 +93,24 @@ def test_the_good_files_are_kept_once(outcome):
     assert not rushes.verify(outcome[1].root)
 
 
-def test_a_truncated_file_gives_what_it_has(outcome):
-    (_, kept_s, what), *_, (_, end_s, reason) = timeline(outcome[1])["half.mkv"]
-    assert (what, reason, end_s) == ("clip", "truncated", 8) and 3 < kept_s < 5
+@pytest.mark.parametrize(
+    ("name", "cause"), [("half.mkv", "truncated"), ("half.flv", "truncated"), ("twice.ts", "damaged")]
+)
+def test_a_file_that_breaks_off_gives_what_it_has_and_lists_the_rest(outcome, name, cause):
+    (_, kept_s, what), *_, (_, end_s, reason) = timeline(outcome[1])[name]
+    assert (what, reason) == ("clip", cause) and 3 < kept_s < 6 and end_s == pytest.approx(8, abs=0.15)
+
+
+def test_sound_that_runs_longer_is_no_truncation(outcome):
+    assert timeline(outcome[1])["long sound.flv"] == [(0, 2.4, "clip")]
+
+
+def test_an_avi_keeps_its_clock_past_frames_that_cannot_be_decoded(outcome):
+    (sample,) = [sample for sample in outcome[1] if sample.row["source"].endswith("no start.avi")]
+    with open_container(Path(sample.row["source"])) as container:
+        video = SourceVideo(container)
+        next(video.ticks())
+    assert stamp_of(sample.video([0])[0]) == round(25 * (video.origin_s + sample.row["start_s"])) == 25
 
 
 def test_no_clip_holds_a_damaged_frame(outcome):

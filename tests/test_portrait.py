@@ -90,6 +90,8 @@ def dataset(tmp_path_factory, performances):
     for name, performance in performances.items():
         write_video(folder / "in" / name, film(performance, *SIZE_PX))
     write_video(folder / "in/visitor.mp4", with_visitor(170, 70, 100))
+    still = next(film(one_frame(improvise(1, 1, 1.5), 0), *SIZE_PX))
+    write_video(folder / "in/poster.mp4", (np.vstack([still, ticker]) for ticker in scenery(0, 60, (704, 32), 4)))
     write_video(folder / "in/nobody.mp4", scenery(0, 60, SIZE_PX, speed_px=2))
     return built(folder / "in", folder / "out", {}, rushes.PortraitConfig)
 
@@ -126,6 +128,7 @@ def test_no_clip_holds_a_second_face(dataset):
 
 def test_footage_without_a_usable_face_says_why(dataset):
     assert frame_spans(dataset, "tiny.mp4") == [(0, 60, "face_too_small")]
+    assert frame_spans(dataset, "poster.mp4") == [(0, 60, "frozen")]
     assert frame_spans(dataset, "nobody.mp4") == [(0, 60, "no_face")]
 
 

@@ -151,6 +151,24 @@ def test_samples_are_not_dropped_unless_asked(footage, tmp_path):
     assert len(built(footage / "0.mp4", tmp_path / "out", SMALL | {"shards": {"drop_unlisted": True}})) == 2
 
 
+def test_a_source_that_went_bad_does_not_take_its_samples_with_it(footage, tmp_path):
+    before = contents(built(footage, tmp_path / "out", SETTINGS).root)
+    os.truncate(footage / "1.mp4", 0)
+    with pytest.raises(rushes.RushesError, match=r"1\.mp4.*no bytes"):
+        built(footage, tmp_path / "out", SETTINGS)
+    assert contents(tmp_path / "out") == before
+    write_video(footage / "1.mp4", scenery(8, 60))
+    assert len(built(footage, tmp_path / "out", SETTINGS)) == 5
+
+
+def test_shards_without_their_index_are_not_packed_twice(footage, tmp_path):
+    before = shard_bytes(built(footage, tmp_path / "out", SETTINGS).root)
+    (tmp_path / "out/index.parquet").unlink()
+    with pytest.raises(UsageError, match="shards/ away"):
+        built(footage, tmp_path / "out", SMALL)
+    assert shard_bytes(tmp_path / "out") == before
+
+
 def test_lost_work_files_are_made_again(footage, tmp_path):
     expected = shard_bytes(built(footage, tmp_path / "out", SETTINGS).root)
     first, second, *_ = (tmp_path / "out/work").rglob("*.mp4")
@@ -178,7 +196,9 @@ def test_foreign_files_outlive_every_rebuild(footage):
     dataset = built(footage, footage, SMALL)
     assert len(dataset) == 6
     dataset = built(footage, footage, {"video": {"width": 64, "height": 64}})
-    assert [path.read_text() for path in foreign] == ["mine"] * 3 and not rushes.verify(dataset.root)
+    assert [path.read_text() for path in foreign] == ["mine"] * 3
+    (fault,) = rushes.verify(dataset.root)
+    assert "train-000003.tar is no part of the dataset" in fault
     assert len(list(footage.glob("*.mp4"))) == 3
 
 

@@ -59,6 +59,8 @@ def spans(tmp_path_factory):
         "flash.mp4": long[:90] + scenery(9, 1) + long[91:],
         "freeze.mp4": long[:75] + [long[75]] * 50 + long[76:151],
         "shake.mp4": long[:70] + shaken(long[70:130]) + long[130:],
+        "barred-shake.mp4": [np.pad(rgb, ((0, 0), (80, 80), (0, 0))) for rgb in shaken(long[:70])],
+        "broken-off.mp4": joined(dipped, 50)[:112] + joined(mixed, 25)[115:],
         "pan.mp4": scenery(4, 150, speed_px=5),
         "subtitle.mp4": with_subtitle(scenery(5, 200)),
         "black.mp4": [BLACK] * 60,
@@ -105,6 +107,15 @@ def test_shake_is_left_out(spans):
     assert "shake" in {what for _, _, what in spans["shake.mp4"]}
     assert not ((frames > 73) & (frames < 127)).any()
     assert len(frames) > 125
+
+
+def test_black_bars_do_not_hide_shake(spans):
+    assert spans["barred-shake.mp4"] == [(0, 70, "shake")]
+
+
+def test_a_fade_or_dissolve_that_a_cut_interrupts_is_left_out(spans):
+    lost = set(range(222)) - set(kept(spans["broken-off.mp4"]))
+    assert set(range(100, 122)) <= lost <= set(range(90, 132))
 
 
 @pytest.mark.parametrize("name", ["pan.mp4", "subtitle.mp4"])

@@ -21,7 +21,8 @@ def _verify(options: Namespace) -> int:
     from rushes.shards.verify import verify
 
     if faults := verify(options.folder, options.decode):
-        print(*faults, f"{options.folder} is damaged: {len(faults)} fault(s).", sep="\n")
+        advice = "To have a shard made again, delete it and run the command that built it."
+        print(*faults, f"{options.folder} is damaged: {len(faults)} fault(s). {advice}", sep="\n")
         return 1
     dataset = open_dataset(options.folder)
     print(f"{options.folder} is sound: {len(dataset)} samples in {len(dataset.manifest.shards)} shard(s).")

@@ -62,7 +62,9 @@ class SourceSound:
             time_s = frame.time if frame.time is not None else expected_s or 0.0
             frame_layout = (frame.format.name, frame.layout.name, frame.rate)
             if frame_layout != layout or expected_s is None or abs(time_s - expected_s) > MAX_SLIP_S:
-                resampler = av.AudioResampler("fltp", "mono" if self._channels == 1 else "stereo", self._rate_hz)
+                speakers = "mono" if self._channels == 1 else "stereo"
+                # Without the cap, surround sound mixed down in floating point overloads.
+                resampler = av.AudioResampler("fltp", speakers, self._rate_hz, options={"rematrix_maxval": "1"})
                 layout, expected_s, position = frame_layout, time_s, round(time_s * self._rate_hz)
             expected_s += frame.samples / frame.rate
             for resampled in resampler.resample(frame):

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias, cast
 
 import av
 from av.container import InputContainer
@@ -12,9 +13,10 @@ from av.stream import Disposition
 from rushes.media.conform import Conformer
 from rushes.media.container import BadVideoError, ignoring_bad_data
 from rushes.media.picture import Picture
-from rushes.media.timing import first_tick, flag_unshown
+from rushes.media.timing import REORDER_DEPTH, first_tick, flag_unshown
 from rushes.schemas.conventions import FPS
 
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
 MAX_SIDE_PX = 8192
 MAX_GAP_S = 600
 TRUNCATION_SLACK_S = 0.5
@@ -72,12 +74,15 @@ class SourceVideo:
     def _frames_with_end_ticks(self) -> Iterator[tuple[av.VideoFrame, bool, int]]:
         held: tuple[av.VideoFrame, bool] | None = None
         held_s = 0.0
-        for frame, file_time_s, is_damaged in self._decoded():
+        packets = self._packets()
+        for frame, file_time_s, is_damaged in self._decoded(packets):
             if self.origin_s is None:
                 self.origin_s = file_time_s or 0.0
             time_s = held_s + self._frame_s if file_time_s is None else file_time_s - self.origin_s
             if held:
                 if not -1 < time_s - held_s < MAX_GAP_S:
+                    # The file's own length cannot be trusted now. Some of the rest is already read ahead.
+                    self.declared_s = held_s + (REORDER_DEPTH + sum(1 for _ in packets)) * self._frame_s
                     raise BadVideoError("damaged", f"the timestamps jump from {held_s:.2f} s to {time_s:.2f} s")
                 if time_s <= held_s:
                     continue
@@ -88,7 +93,7 @@ class SourceVideo:
             last_s = min(held[0].duration * self._time_base_s or self._frame_s, MAX_GAP_S)
             yield *held, max(1, round((held_s + last_s) * FPS))
 
-    def _decoded(self) -> Iterator[tuple[av.VideoFrame, float | None, bool]]:
+    def _decoded(self, packets: Iterator["Packet | None"]) -> Iterator[tuple[av.VideoFrame, float | None, bool]]:
         """Frames in display order, their times, and whether damage since the last key frame may show in them."""
         decoder = self._stream.codec_context
         # AVI stores no display times: its n-th frame shown takes the time of its n-th packet.
@@ -96,7 +101,7 @@ class SourceVideo:
         # In H.264 alone, nothing can depend on a frame marked as not being a reference.
         may_skip = decoder.name == "h264" and packet_times is None
         is_damaged = False
-        for packet, is_unshown in flag_unshown((self._since_origin_s(packet), packet) for packet in self._packets()):
+        for packet, is_unshown in flag_unshown((self._since_origin_s(packet), packet) for packet in packets):
             if may_skip:
                 decoder.skip_frame = "NONREF" if is_unshown and self.origin_s is not None else "DEFAULT"
             if packet_times is not None and packet and packet.dts is not None:
@@ -105,24 +110,33 @@ class SourceVideo:
             with ignoring_bad_data():
                 frames = decoder.decode(packet)
             is_damaged = is_damaged or frames is None
+            while packet and packet_times and len(packet_times) > decoder.reorder_depth + len(frames or ()):
+                packet_times.popleft()  # A packet that gave no frame takes its time with it.
             for frame in frames or ():
                 is_damaged = frame.is_corrupt or (is_damaged and not frame.key_frame)
                 stamp = packet_times.popleft() if packet_times else frame.pts
                 yield frame, None if stamp is None else stamp * self._time_base_s, is_damaged
 
-    def _since_origin_s(self, packet: "av.Packet[av.VideoStream] | None") -> float | None:
+    def _since_origin_s(self, packet: "Packet | None") -> float | None:
         if packet is None or packet.pts is None or self.origin_s is None:
             return None
         return packet.pts * self._time_base_s - self.origin_s
 
-    def _packets(self) -> Iterator["av.Packet[av.VideoStream] | None"]:
+    def _packets(self) -> Iterator["Packet | None"]:
         """As many as can be read, then None to drain the decoder."""
         size_bytes = max(self._container.size or 0, 1)
+        # These may give one length for all their tracks. Then the file is short only if none of them reaches it.
+        has_one_length = not self.declared_s and self._container.format.name in ("flv", "matroska,webm")
+        last_s = 0.0
         with ignoring_bad_data():  # What is missing shows against the declared duration.
-            for packet in self._container.demux(self._stream):
-                if packet.size:
+            for packet in self._container.demux(None if has_one_length else self._stream):
+                if packet.pts is not None and packet.time_base:
+                    last_s = max(last_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.size and packet.stream_index == self._stream.index:
                     self.fraction_read = max(self.fraction_read, (packet.pos or 0) / size_bytes)
-                    yield packet
+                    yield cast(Packet, packet)
+        if has_one_length and last_s < (self._container.duration or 0) / av.time_base - TRUNCATION_SLACK_S:
+            self.declared_s = (self._container.duration or 0) / av.time_base - (self.origin_s or 0)
         yield None
 
     def _declared_duration_s(self) -> float:

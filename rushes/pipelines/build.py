@@ -13,7 +13,7 @@ from rushes.pipelines.recipes import settled_caption, stages_of
 from rushes.pipelines.summary import RejectedSpan, Summary
 from rushes.preprocessing.sources import Inputs, find_sources
 from rushes.schemas.config import ClipsConfig
-from rushes.schemas.errors import UsageError
+from rushes.schemas.errors import RushesError, UsageError
 from rushes.schemas.records import Clip, Rejection
 from rushes.shards.samples import path_text
 
@@ -52,6 +52,8 @@ def build(
 
         clips = [record for record in outcome.records if isinstance(record, Clip)]
         rejected = _rejected_spans(found, clips, outcome.rejections)
+        if previous is not None and not config.shards.drop_unlisted:
+            _check_nothing_went_bad(previous, found, outcome.rejections)
         shards = 0
         if clips or previous is None or len(previous) == 0:  # A run that comes to nothing does not replace a dataset.
             paths = {source.key: source.path for source in found.sources}
@@ -82,6 +84,20 @@ def _check_continues(previous: "Dataset", config: ClipsConfig, found: Inputs) ->
             f"read, such as {unlisted[0]}. Name them too, choose another output folder, or remove their samples "
             "with --set shards.drop_unlisted=true."
         )
+
+
+def _check_nothing_went_bad(previous: "Dataset", found: Inputs, rejections: Sequence[Rejection]) -> None:
+    """Nor because its source has since been damaged."""
+    paths = {source.key: path_text(source.path) for source in found.sources}
+    stored = dict(zip(previous.index["source"].to_pylist(), previous.index["source_key"].to_pylist(), strict=True))
+    faults = {rejection.source_key: rejection for rejection in rejections if rejection.stage == "decode"}
+    for source in found.sources + found.copies:
+        fault, stored_key = faults.get(source.key), stored.get(path_text(source.path))
+        if fault and stored_key and (stored_key not in paths or fault.reason == "crashed"):
+            raise RushesError(
+                f"{path_text(source.path)} has samples in {previous.root}, but can no longer be read whole: "
+                f"{fault.detail}. Restore it, or give those samples up with --set shards.drop_unlisted=true."
+            )
 
 
 def _rejected_spans(found: Inputs, clips: Sequence[Clip], rejections: Sequence[Rejection]) -> list[RejectedSpan]:

@@ -53,7 +53,7 @@ class TrackConfig(Section):
         default=18, ge=5, le=60, description="Field of view of the camera assumed for a clip."
     )
     min_confidence: float = Field(
-        default=0.3, ge=0, le=1, description="A clip is rejected if the confidence of any frame is lower."
+        default=0.7, ge=0, le=1, description="A clip is rejected if the confidence of any frame is lower."
     )
     normal_quantiser: int = Field(
         default=19, ge=1, le=40, description="x264 quantiser of the normal maps. Lower is more exact."
@@ -64,7 +64,7 @@ class ShardConfig(Section):
     max_samples: int = Field(default=500, ge=1, description="Most samples in a shard.")
     max_megabytes: float = Field(default=1000, gt=0, description="A shard is closed before it passes this size.")
     drop_unlisted: bool = Field(
-        default=False, description="Let a run remove the samples of sources that are no longer among its inputs."
+        default=False, description="Let a run remove the samples of sources that it is not given, or that went bad."
     )
 
 

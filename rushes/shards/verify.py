@@ -12,7 +12,7 @@ import numpy as np
 
 from rushes.media.clip_reader import clip_shape
 from rushes.media.container import BadVideoError
-from rushes.schemas.conventions import MANIFEST_FILE
+from rushes.schemas.conventions import MANIFEST_FILE, SHARDS_FOLDER
 from rushes.schemas.errors import DatasetError
 from rushes.schemas.manifest import ShardEntry
 from rushes.shards.dataset import Dataset, StoredSample, open_dataset
@@ -37,6 +37,9 @@ def _dataset_faults(dataset: Dataset, decode: bool) -> Iterator[str]:
             yield f"{path} does not match the index"
     except (OSError, ValueError) as error:
         yield f"{path} cannot be read: {error}"
+    named = {dataset.root / shard.path for shard in dataset.manifest.shards}
+    strays = sorted(set((dataset.root / SHARDS_FOLDER).glob("*.tar")) - named)
+    yield from (f"{path} is no part of the dataset, but a reader of *.tar would take it" for path in strays)
     keys = Counter(dataset.index["key"].to_pylist())
     yield from (f"the index lists {key} {count} times" for key, count in keys.items() if count > 1)
 

@@ -39,6 +39,7 @@ class FaceFollower:
         self._frames_to_detection = 0
         self._missed_detections = 0
         self._searches = 0
+        self._others: list[FacePoints] = []
 
     def see(self, picture: Picture, is_abrupt: bool) -> Sighting:
         """`is_abrupt`: the picture changed so much that this may be another shot."""
@@ -67,10 +68,12 @@ class FaceFollower:
             if _is_on(detection, other)
         ]
         is_new_face = bool(others) and (not face or _outgrows(others[0][1], face))
-        other_boxes = [detection.box for detection, _ in others]
+        found = [other for _, other in others]
         if is_new_face:
-            other_boxes = other_boxes[1:] + [detection.box for detection in own]
-            face, self._missed_detections = others[0][1], 0
+            found += [face] if face and own else []
+            face, self._missed_detections = found.pop(0), 0
+        self._others = found + self._undetected(picture, [face, *found]) if face else []
+        other_boxes = [_box_of(other) for other in self._others]
 
         self._patch = face.next_patch if face else None
         self._searches = 0 if face else self._searches + 1
@@ -79,6 +82,15 @@ class FaceFollower:
         else:
             self._frames_to_detection = 1 if self._searches <= SEARCH_INTERVAL else SEARCH_INTERVAL
         return Sighting(face, is_new_face, self._missed_detections == 0, np.reshape(other_boxes, (-1, 4)))
+
+    def _undetected(self, picture: Picture, known: list[FacePoints]) -> list[FacePoints]:
+        """Other faces seen before that are still there. The detector often misses a small one."""
+        faces = list(known)
+        for earlier in self._others:
+            if not _overlaps(_box_of(earlier), faces):
+                again = self._settled_face(picture, earlier.next_patch)
+                faces += [again] if again and not _overlaps(_box_of(again), faces) else []
+        return faces[len(known) :]
 
     def _settled_face(self, picture: Picture, patch: Patch) -> FacePoints | None:
         for _ in range(MAX_SETTLING_RUNS):
@@ -112,10 +124,17 @@ def _centre_inside(centre: float, side: float, extent: int) -> float:
     return extent / 2 if side >= extent else min(max(centre, side / 2), extent - side / 2)
 
 
-def _is_on(detection: Detection, face: FacePoints) -> bool:
+def _box_of(face: FacePoints) -> Floats:
     flat = face.points[:, :2]
-    box = np.concatenate([flat.min(axis=0), flat.max(axis=0)])
-    return bool(box_overlaps(box, detection.box[None])[0] > SAME_FACE_OVERLAP)
+    return np.concatenate([flat.min(axis=0), flat.max(axis=0)])
+
+
+def _overlaps(box: Floats, faces: list[FacePoints]) -> bool:
+    return bool(box_overlaps(box, np.stack([_box_of(face) for face in faces])).max() > SAME_FACE_OVERLAP)
+
+
+def _is_on(detection: Detection, face: FacePoints) -> bool:
+    return _overlaps(detection.box, [face])
 
 
 def _outgrows(other: FacePoints, face: FacePoints) -> bool:

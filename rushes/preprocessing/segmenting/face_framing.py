@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rushes.media.picture import Picture, Resizer
 from rushes.preprocessing.faces import topology
@@ -12,10 +14,10 @@ from rushes.preprocessing.faces.follower import DETECTION_INTERVAL, MAX_MISSED_D
 from rushes.preprocessing.faces.networks import FaceNetworks
 from rushes.preprocessing.segmenting.face_region import FaceRegion, RegionKeeper
 from rushes.preprocessing.segmenting.framing import Framed
-from rushes.preprocessing.segmenting.glance import Glance
+from rushes.preprocessing.segmenting.glance import THUMB_SIZE_PX, Glance, colour_differences
 from rushes.preprocessing.segmenting.head_crops import HeadExtent, SpanCrops, head_extent, span_crops
 from rushes.preprocessing.segmenting.series import around, runs, spikes
-from rushes.preprocessing.segmenting.shots import MIN_CUT_CHANGE
+from rushes.preprocessing.segmenting.shots import FROZEN_FRAMES, MIN_CUT_CHANGE
 from rushes.preprocessing.segmenting.verdicts import Verdicts
 from rushes.schemas.arrays import Bools, Floats
 from rushes.schemas.config import FaceConfig
@@ -25,7 +27,9 @@ from rushes.schemas.records import Crop
 MAX_SHARE_OUTSIDE = 0.15
 # Steps from one picture to the next, in face heights.
 LIVELY_STEP, MIN_JUMP_STEP, IMPOSSIBLE_STEP = 0.02, 0.05, 0.45
-JUMP_RATIO = 5
+JUMP_RATIO, HEAD_CUT_RATIO = 5, 2.8
+MAX_FROZEN_TRAVEL = 0.005
+"""In face heights. In a second, noise moves the points by half of this; a very still speaker, by three times it."""
 STEADY_POINTS = [*topology.NOSE, topology.RIGHT_EYE_OUTER, topology.LEFT_EYE_OUTER, topology.FOREHEAD]
 
 
@@ -72,14 +76,15 @@ class FaceFramer:
         labels = [(frame.face is not None, shot) for frame, shot in zip(kept, np.cumsum(verdicts.breaks), strict=True)]
         for (has_face, _), start, end in runs(labels):
             if has_face:
-                self._judge_one_face(kept[start:end], is_new[start:end], verdicts[start:end])
+                self._judge_one_face(kept[start:end], glances[start:end], verdicts[start:end])
 
-    def _judge_one_face(self, kept: Sequence[FaceFrame], is_new: Bools, verdicts: Verdicts) -> None:
-        faces = _faces(kept)
+    def _judge_one_face(self, kept: Sequence[FaceFrame], glances: Sequence[Glance], verdicts: Verdicts) -> None:
+        faces, is_new = _faces(kept), np.array([not glance.is_repeat for glance in glances])
         sizes_px = np.array([face.head.face_px for face in faces])
         verdicts.reject(_abandoned(kept, is_new), "no_face")
         verdicts.reject(np.median(around(sizes_px, FPS // 2), axis=-1) < self._config.min_size_px, "face_too_small")
         verdicts.reject(np.array([face.head.share_outside > MAX_SHARE_OUTSIDE for face in faces]), "face_cut_off")
+        verdicts.reject(_frozen(faces, sizes_px), "frozen")
         for index, box in _other_faces(kept):
             alone = _crops(faces[index : index + 1])
             if alone.overlap(box, np.s_[:, :]).item():
@@ -89,6 +94,9 @@ class FaceFramer:
         steps = np.linalg.norm(np.diff(steady, axis=0, prepend=steady[:1]), axis=2).mean(axis=1) / sizes_px
         verdicts.breaks[:] |= spikes(steps, is_new, MIN_JUMP_STEP, JUMP_RATIO, ignored_neighbours=0)
         verdicts.breaks[:] |= steps > IMPOSSIBLE_STEP
+        # A cut within one take may leave the head where it was, and the background too.
+        changes = _head_changes(faces, glances)
+        verdicts.breaks[:] |= spikes(changes, is_new, MIN_CUT_CHANGE, HEAD_CUT_RATIO, ignored_neighbours=0)
         lips = np.array([np.linalg.norm(face.points[13] - face.points[14]) for face in faces]) / sizes_px
         verdicts.unrest[:] += (steps + np.abs(np.diff(lips, prepend=lips[0]))) / LIVELY_STEP
 
@@ -122,6 +130,26 @@ def _faces(kept: Sequence[FaceFrame]) -> list[Face]:
 def _crops(faces: list[Face], starts: int | None = None) -> SpanCrops:
     limits = np.array([face.region.box for face in faces], np.float32)
     return span_crops([face.head for face in faces], limits, faces[0].grid_px, starts)
+
+
+def _frozen(faces: list[Face], sizes_px: Floats) -> Bools:
+    """A still face, whatever noise or ticker moves around it."""
+    if len(faces) < FROZEN_FRAMES:
+        return np.zeros(len(faces), bool)
+    points = around(np.stack([face.points[topology.USUAL_68[17:], :2] for face in faces]), 1).mean(axis=-1)
+    travel_px = np.ptp(sliding_window_view(points, FROZEN_FRAMES, axis=0), axis=-1).max(axis=(1, 2))
+    return np.convolve(travel_px < MAX_FROZEN_TRAVEL * sizes_px[: len(travel_px)], np.ones(FROZEN_FRAMES)) > 0
+
+
+def _head_changes(faces: list[Face], glances: Sequence[Glance]) -> Floats:
+    """The mean change of colour into each frame, within the head's box."""
+    changes = np.zeros(len(faces))
+    for index, (before, now) in enumerate(pairwise(glances), start=1):
+        corners = faces[index].head.box.reshape(2, 2) * THUMB_SIZE_PX / now.source_size_px
+        left, top, right, bottom = corners.astype(int).ravel()
+        within = colour_differences(before.thumb, now.thumb)[top : bottom + 1, left : right + 1]
+        changes[index] = within.sum() / max(within.size, 1)
+    return changes
 
 
 def _other_faces(kept: Sequence[FaceFrame]) -> list[tuple[int, Floats]]:

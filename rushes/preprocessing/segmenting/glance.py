@@ -15,9 +15,9 @@ CHANGED_SHARE = 0.12
 MIN_MOVING_CHANGE = 4
 MIN_SHIFT_RESPONSE = 0.3
 MIN_SHIFT_PX = 0.15
-_SIDES = np.s_[3:-3, np.r_[3:15, 49:61]]
+BAR_LUMA = 18
+MIN_PICTURE_PX = 16
 _SUM_OF_CHANNELS = np.ones((1, 3), np.float32)
-_WINDOW = cv2.createHanningWindow(THUMB_SIZE_PX, cv2.CV_32F)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,15 +44,15 @@ def glance_at(tick: Tick, previous: Glance | None) -> Glance:
     luma = cv2.resize(luma, THUMB_SIZE_PX, interpolation=cv2.INTER_AREA)
     chroma = [cv2.resize(plane, THUMB_SIZE_PX, interpolation=cv2.INTER_LINEAR) for plane in (picture.u, picture.v)]
     thumb = np.asarray(cv2.merge([luma, *chroma]), np.uint8)
-    detail = luma.astype(np.float32)
-    detail -= cv2.blur(detail, (15, 15))
+    detail = _detail(thumb[..., 0])
     size_px = (picture.width, picture.height)
     if previous is None:
         return Glance(thumb, detail, size_px, tick.is_damaged)
 
     differences = colour_differences(thumb, previous.thumb).ravel()
     change = float(np.bincount(differences).cumsum().searchsorted(len(differences) * (1 - CHANGED_SHARE)))
-    across, down = _camera_shift_px(previous.detail, detail) if change >= MIN_MOVING_CHANGE else (0.0, 0.0)
+    is_moving = change >= MIN_MOVING_CHANGE
+    across, down = _camera_shift_px(previous.thumb[..., 0], thumb[..., 0]) if is_moving else (0.0, 0.0)
     shift = (across / THUMB_SIZE_PX[0] * picture.width / picture.height, down / THUMB_SIZE_PX[1])
     return Glance(thumb, detail, size_px, tick.is_damaged, change=change, shift=shift)
 
@@ -62,11 +62,26 @@ def colour_differences(first: Pixels, second: Pixels) -> Pixels:
     return np.asarray(cv2.transform(cv2.absdiff(first, second), _SUM_OF_CHANNELS), np.uint8)
 
 
-def _camera_shift_px(before: Floats, after: Floats) -> tuple[float, float]:
+def _detail(luma: Pixels) -> Floats:
+    detail = luma.astype(np.float32)
+    return np.asarray(detail - cv2.blur(detail, (15, 15)), np.float32)
+
+
+def _camera_shift_px(first: Pixels, second: Pixels) -> tuple[float, float]:
     """The dominant motion, unless the sides of the picture stay behind: then it was the subject that moved."""
-    (across, down), response = cv2.phaseCorrelate(before * _WINDOW, after * _WINDOW)
+    # Black bars never move, so they are left out, with the cells that they partly cover.
+    x, y, width, height = cv2.boundingRect((np.maximum(first, second) > BAR_LUMA).view(np.uint8))
+    if min(width, height) < MIN_PICTURE_PX:
+        return 0.0, 0.0
+    inside = np.s_[y + (y > 0) : y + height - (y > 0), x + (x > 0) : x + width - (x > 0)]
+    before, after = _detail(first[inside]), _detail(second[inside])
+    size_px = before.shape[::-1]
+    window = cv2.createHanningWindow(size_px, cv2.CV_32F)
+    (across, down), response = cv2.phaseCorrelate(before * window, after * window)
     if response > MIN_SHIFT_RESPONSE and math.hypot(across, down) > MIN_SHIFT_PX:
-        shifted = cv2.warpAffine(before, np.array([[1, 0, across], [0, 1, down]]), THUMB_SIZE_PX)
-        if np.abs((shifted - after)[_SIDES]).sum() <= np.abs((before - after)[_SIDES]).sum():
+        shifted = cv2.warpAffine(before, np.array([[1, 0, across], [0, 1, down]]), size_px)
+        strip = np.arange(3, 3 + size_px[0] // 5)
+        sides = np.s_[3:-3, np.r_[strip, -1 - strip]]
+        if np.abs((shifted - after)[sides]).sum() <= np.abs((before - after)[sides]).sum():
             return across, down
     return 0.0, 0.0

@@ -17,6 +17,7 @@ MIN_WASHED_OUT_SHARE = 0.5
 CALM_SIDE_SHARE = 0.5
 MAX_SAG_MISFIT = 0.1
 MIN_PACE_SHARE = 0.2
+MIN_PALING, MIN_PALING_RATE, MAX_PALING_STEP_CONTRAST = 0.15, 0.008, 0.08
 MIN_SWITCH, SWITCH_RATIO = 10, 4
 MIN_SWITCHING_SHARE, MIN_WIPED_SHARE = 0.002, 0.5
 MAX_SHARE_BESIDE_CUT = 0.1
@@ -30,7 +31,7 @@ def find_transitions(details: Floats, thumbs: Pixels, cuts: Bools) -> Bools:
     distances = np.maximum(energies[:, None] + energies - 2 * gram, 1e-9)
     contrasts = distances / (energies[:, None] + energies + details.shape[1])  # A grey level of noise for each pixel.
     pixels = thumbs.reshape(len(thumbs), -1, 3)
-    blends = _blends(energies, distances, contrasts, cuts)
+    blends = _blends(energies, distances, contrasts, cuts) | _broken_off_blends(energies, contrasts, cuts)
     return blends | _wipes(pixels, contrasts, cuts) | _slides(pixels, contrasts, cuts)
 
 
@@ -103,6 +104,22 @@ def _blend_extent(energies: Floats, distances: Floats, inside: int, reach: int) 
             end += step
         ends.append(end)
     return slice(ends[0], ends[1] + 1)
+
+
+def _broken_off_blends(energies: Floats, contrasts: Floats, cuts: Bools) -> Bools:
+    """A fade or dissolve that a cut or the file's end interrupts: the picture pales steadily up to its last frame."""
+    found = np.zeros(len(cuts), bool)
+    strengths = np.log(energies + 1) / 2
+    for _, start, end in runs(list(np.cumsum(cuts))):
+        for inward in (np.arange(start, end), np.arange(end - 1, start - 1, -1)):
+            frames = inward[:MAX_TRANSITION_FRAMES]
+            is_recovering = strengths[frames[2:]] - strengths[frames[:-2]] > 2 * MIN_PALING_RATE
+            length = int(np.argmin(np.append(is_recovering, False))) + 1
+            ramp = frames[: length + 1]
+            # Motion blur pales a picture too, but only one that changes fast.
+            is_calm = length > 2 and np.median(contrasts[ramp[:-1], ramp[1:]]) < MAX_PALING_STEP_CONTRAST
+            found[ramp] |= is_calm and strengths[ramp[-1]] - strengths[ramp[0]] > MIN_PALING
+    return found
 
 
 def _wipes(pixels: Pixels, contrasts: Floats, cuts: Bools) -> Bools:

@@ -12,7 +12,7 @@ REASON_DETAILS = {
     "damaged": "the decoder reported errors here",
     "blank": "the picture is one flat colour",
     "fade": "a fade, dissolve, wipe, slide or whip pan",
-    "frozen": "the picture does not change for a second or more",
+    "frozen": "the picture, or the face, does not change for a second or more",
     "shake": "the camera shakes more than segment.max_shake allows",
     "no_face": "no face was found, or it was lost",
     "face_too_small": "the face is smaller than face.min_size_px",
