@@ -1,0 +1,80 @@
+"""One headless OpenGL context for each process, on a GPU if EGL offers one."""
+
+import os
+from functools import cache
+from typing import TYPE_CHECKING
+
+from rushes.schemas.errors import SetupError
+
+if TYPE_CHECKING:
+    from moderngl import Context
+
+MOST_DEVICES = 64
+SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swrast")
+EGL_ADVICE = (
+    "Debian and Ubuntu: apt-get install libegl1 libgl1 libegl-mesa0 libgl1-mesa-dri. "
+    "Fedora: dnf install mesa-libEGL mesa-libGL mesa-dri-drivers. "
+    "For an NVIDIA GPU in a container, also set NVIDIA_DRIVER_CAPABILITIES=all."
+)
+
+
+def require_egl() -> None:
+    """Raise a SetupError that names what to install, unless the built-in renderer can run."""
+    shared_context()
+
+
+@cache
+def shared_context() -> "Context":
+    return _open(choose_device(device_names(), os.environ.get("CUDA_VISIBLE_DEVICES", ""), os.getpid()))
+
+
+def is_software(renderer_name: str) -> bool:
+    return any(name in renderer_name.lower() for name in SOFTWARE_RENDERERS)
+
+
+def choose_device(names: dict[int, str], visible_gpus: str, process_id: int) -> int:
+    """A GPU before software. Workers spread over the GPUs that they were given, or else over all."""
+    gpus = [index for index, name in names.items() if not is_software(name)]
+    if not gpus:
+        return min(names)
+    # Where NVIDIA's are present, the numbers in CUDA_VISIBLE_DEVICES count those alone.
+    gpus = [index for index in gpus if "nvidia" in names[index].lower()] or gpus
+    given = [gpus[int(n)] for n in visible_gpus.replace(" ", "").split(",") if n.isdigit() and int(n) < len(gpus)]
+    choices = given or gpus
+    return choices[process_id % len(choices)]
+
+
+def device_names() -> dict[int, str]:
+    """The renderer of each EGL device that gives a context, by the device's index."""
+    names: dict[int, str] = {}
+    failures = []
+    for index in range(MOST_DEVICES):
+        try:
+            context = _open(index)
+        except SetupError:
+            raise
+        except Exception as error:  # glcontext raises nothing more specific.
+            failures.append(str(error))
+            # A listed device may refuse (a GPU that is not ours) while later ones work.
+            if "device index" in str(error) or "not loaded" in str(error):
+                break
+            continue
+        names[index] = context.info["GL_RENDERER"]
+        context.release()
+        if os.environ.get("GLCONTEXT_DEVICE_INDEX"):  # glcontext then opens that device, whichever we ask for.
+            break
+    if not names:
+        raise SetupError(f"The built-in renderer needs OpenGL 3.3 through EGL ({failures[0]}). {EGL_ADVICE}")
+    return names
+
+
+def _open(device_index: int) -> "Context":
+    try:
+        import moderngl
+    except ImportError as error:
+        raise SetupError(
+            "The built-in renderer needs moderngl. In the rushes checkout: pip install '.[multicam]'"
+        ) from error
+    # Naming the libraries spares a search that needs ldconfig or a compiler.
+    settings = {"backend": "egl", "device_index": device_index, "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+    return moderngl.create_context(require=330, standalone=True, **settings)  # type: ignore[arg-type]

@@ -1,0 +1,60 @@
+#include "display.glsl"
+#include "shadow.glsl"
+
+uniform sampler2D albedos;
+uniform sampler2D normals;
+uniform sampler2D depths;
+uniform mat3 pixel_to_ray;
+uniform vec3 eye;
+uniform vec3 toward_sun;
+uniform vec3 sunlight;
+uniform vec3 ambient_level;
+uniform mat3 ambient_slope;
+uniform vec3 haze_colour;
+uniform float haze_rate;
+#if LAMPS > 0
+uniform vec3 lamp_positions[LAMPS];
+uniform vec3 lamp_colours[LAMPS];
+#endif
+
+out vec4 colour;
+
+float highlight(vec3 normal, vec3 toward_eye, vec3 toward_light, float width) {
+    vec3 halfway = toward_eye + toward_light;
+    float length2 = max(dot(halfway, halfway), 0.4);
+    float along = dot(normal, halfway);
+    float spread = min(along * along / length2, 1.0) * (width - 1.0) + 1.0;
+    return width / (spread * spread * length2);
+}
+
+void main() {
+    ivec2 pixel = ivec2(gl_FragCoord.xy);
+    vec4 albedo_and_glow = texelFetch(albedos, pixel, 0);
+    vec4 normal_and_finish = texelFetch(normals, pixel, 0);
+    vec3 offset = pixel_to_ray * vec3(gl_FragCoord.xy, 1.0) * texelFetch(depths, pixel, 0).r;
+    float range = length(offset);
+    vec3 position = eye + offset, toward_eye = -offset / range;
+    vec3 normal = normalize(normal_and_finish.xyz - 0.5);
+    vec3 coded = albedo_and_glow.rgb;
+    vec3 albedo = coded * (coded * (coded * 0.305306 + 0.682171) + 0.012523);
+    int finish = int(normal_and_finish.a * 255.0 + 0.5);
+    float roughness = max(float(finish >> 4) / 15.0, 0.2), metallic = float((finish >> 1) & 7) / 7.0;
+    float width = roughness * roughness * roughness * roughness;
+
+    vec3 sun = sunlight * max(dot(normal, toward_sun), 0.0) * sun_visibility(position, normal);
+    vec3 diffuse = sun + max(ambient_level + ambient_slope * normal, 0.0);
+    vec3 specular = sun * highlight(normal, toward_eye, toward_sun, width);
+#if LAMPS > 0
+    for (int lamp = 0; lamp < LAMPS; lamp++) {
+        vec3 way = lamp_positions[lamp] - position;
+        float distance2 = dot(way, way);
+        way *= inversesqrt(distance2);
+        vec3 light = lamp_colours[lamp] * (max(dot(normal, way), 0.0) * 1.25 / (distance2 + 0.25));
+        diffuse += light;
+        specular += light * highlight(normal, toward_eye, way, width);
+    }
+#endif
+    specular += max(ambient_level + ambient_slope * reflect(-toward_eye, normal), 0.0);
+    vec3 light = albedo * (diffuse * (1.0 - metallic) + 16.0 * albedo_and_glow.a * albedo_and_glow.a) + specular * mix(vec3(0.04), albedo, metallic);
+    colour = vec4(displayed(mix(haze_colour, light, exp2(-range * haze_rate))), 1.0);
+}

@@ -1,0 +1,29 @@
+// What the lighting pass needs to know of the nearest surface.
+uniform sampler2D image;
+uniform float finish;
+uniform float glow;
+
+in vec3 surface_normal;
+in vec3 surface_colour;
+in vec2 surface_uv;
+
+layout(location = 0) out vec4 albedo_and_glow;
+layout(location = 1) out vec4 normal_and_finish;
+layout(location = 2) out float depth;
+
+void main() {
+    vec3 albedo = surface_colour;
+#ifdef TEXTURED
+    vec4 texel = texture(image, surface_uv);
+#ifdef CUT_OUT
+    if (texel.a < 0.5) discard;
+#endif
+    albedo *= texel.rgb;
+#endif
+    // Stretched to the unit cube, a normal makes the most of eight bits.
+    vec3 size = abs(surface_normal);
+    float stretch = (gl_FrontFacing ? 0.5 : -0.5) / max(max(size.x, size.y), max(size.z, 1e-20));
+    albedo_and_glow = vec4(albedo, glow);
+    normal_and_finish = vec4(surface_normal * stretch + 0.5, finish);
+    depth = 1.0 / gl_FragCoord.w;
+}

@@ -1,0 +1,50 @@
+"""Shapes and cameras with known geometry, for the renderer's tests."""
+
+import numpy as np
+
+from rushes.rendering.meshes import Body, Environment, Material, Mesh, SkinnedMesh
+
+MATTE = Material(roughness=1.0)
+
+
+def quad(centre, across, up, colour=(0.5, 0.5, 0.5), material=MATTE, repeats=1):
+    """Faces along across x up, and reaches that far to each side. The texture's top row is at `up`."""
+    signs = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    normal = np.cross(across, up) / np.linalg.norm(np.cross(across, up))
+    positions = np.asarray(centre, float) + signs @ np.array([across, up], float)
+    uvs = (signs * [1, -1] + 1) / 2 * repeats
+    triangles = np.array([[0, 1, 2], [0, 2, 3]])
+    return Mesh(positions, np.tile(normal, (4, 1)), uvs, np.tile(colour, (4, 1)), triangles, material)
+
+
+def floor(reach=50, **looks):
+    return quad((0, 0, 0), (reach, 0, 0), (0, 0, -reach), **looks)
+
+
+def sphere(centre, radius, colour=(0.5, 0.5, 0.5), material=MATTE, rings=48):
+    down, around = np.meshgrid(np.linspace(0, np.pi, rings + 1), np.linspace(0, 2 * np.pi, 2 * rings + 1))
+    normals = np.stack([np.sin(down) * np.sin(around), np.cos(down), np.sin(down) * np.cos(around)], -1).reshape(-1, 3)
+    first = (np.arange(2 * rings)[:, None] * (rings + 1) + np.arange(rings)).reshape(-1, 1)
+    triangles = (first + np.array([0, 1, rings + 2, 0, rings + 2, rings + 1])).reshape(-1, 3)
+    colours = np.tile(colour, (len(normals), 1))
+    return Mesh(np.asarray(centre) + radius * normals, normals, normals[:, :2], colours, triangles, material)
+
+
+def outdoors(*meshes):
+    return Environment(list(meshes), np.zeros((1, 3)), is_indoor=False, haze_distance_m=1e9)
+
+
+def moving(mesh, offsets):
+    """A body of one joint, at each of these offsets in turn."""
+    skinning = np.tile(np.eye(4), (len(offsets), 1, 1, 1))
+    skinning[:, 0, :3, 3] = offsets
+    count = len(mesh.positions)
+    return Body([SkinnedMesh(mesh, np.zeros((count, 1), int), np.ones((count, 1)))], skinning)
+
+
+def looking(eye, target, up=(0, 1, 0)):
+    forward = np.subtract(target, eye) / np.linalg.norm(np.subtract(target, eye))
+    right = np.cross(forward, up) / np.linalg.norm(np.cross(forward, up))
+    pose = np.eye(4)
+    pose[:3] = np.stack([right, np.cross(forward, right), forward, eye], axis=1)
+    return pose
