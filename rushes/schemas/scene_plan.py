@@ -8,6 +8,23 @@ from typing import Literal
 
 from rushes.schemas.section import Section
 
+Family = Literal[
+    "center",
+    "rand",
+    "rand_input",
+    "double",
+    "orbit",
+    "helix_in",
+    "s_curve_dolly",
+    "zoom_out",
+    "orbit_ascend",
+    "parabola_dive",
+    "pan_left_right",
+    "rotate_left_right",
+    "wide_arc",
+]
+"""DepthDirector's twelve kinds of camera move, under its names, and arcs out to 90 degrees."""
+
 Vector = tuple[float, float, float]
 Pose = tuple[float, float, float, float, float, float, float, float, float, float, float, float]
 """The top three rows of a 4x4 rigid transform, row by row."""
@@ -69,8 +86,13 @@ class Lens(Section):
 
 class CameraPath(Section):
     family: str
+    """A `Family`, or `own:` and the name of one of the user's paths."""
     camera_to_subject: list[Pose]
     """One for each frame."""
+    extent: float = 1
+    """How much of its family's move it makes. Gentle spares make only the first part, more slowly."""
+    easing: float = 0
+    """0 at a steady speed; above 0 it slows down, below 0 it speeds up."""
 
 
 class CameraSlot(Section):
@@ -95,7 +117,7 @@ class ScenePlan(Section):
     environment: str
     environment_seed: int
     actors: list[Actor]
-    """The first is the subject."""
+    """The first is the subject. A resolved plan leaves out bystanders that found no room."""
     light: Light
     lens: Lens
     cameras: list[CameraSlot]
