@@ -14,6 +14,7 @@ from rushes.schemas.arrays import Floats, Ints
 
 GAMMA = 2.2
 BRIGHTEST_EMISSION = 16
+CUT_OUT_OPACITY = 0.2
 
 
 class Batch:
@@ -45,6 +46,14 @@ class Batch:
     def move(self, vertices: Floats) -> None:
         self.vertices = vertices
         self._shape.write(vertices)
+
+    def opacities(self) -> Floats:
+        """(F,): how much light each triangle stops."""
+        shares = [
+            material.casts_shadow * (CUT_OUT_OPACITY if is_cut else 1.0)
+            for material, is_cut in zip(self._materials, self._is_cut, strict=True)
+        ]
+        return np.repeat(shares, np.diff(self._starts))
 
     def draw(self, shader: Literal["surface", "caster"], to_clip: Floats, uniforms: Mapping[str, Any]) -> None:
         context = self._resources.context

@@ -1,6 +1,9 @@
 """One headless OpenGL context for each process, on a GPU if EGL offers one."""
 
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -17,10 +20,22 @@ EGL_ADVICE = (
     "For an NVIDIA GPU in a container, also set NVIDIA_DRIVER_CAPABILITIES=all."
 )
 
+_turn = threading.Lock()
+
 
 def require_egl() -> None:
     """Raise a SetupError that names what to install, unless the built-in renderer can run."""
-    shared_context()
+    with current_context():
+        pass
+
+
+@contextmanager
+def current_context() -> Iterator["Context"]:
+    """GL calls belong inside this block. It works on any thread, and beside other libraries' contexts."""
+    with _turn:
+        context = shared_context()
+        with context:
+            yield context
 
 
 @cache

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rushes.rendering.gl.resources import Resources
 from rushes.rendering.gl.sky import LUMINANCE, Sky, panorama_directions, solid_angles
 from rushes.rendering.meshes import Environment, Lamp
 from rushes.schemas.arrays import Floats
@@ -12,7 +13,10 @@ MOST_LAMPS = 6
 GROUND_ALBEDO = np.array([0.26, 0.24, 0.2])
 
 
-def light_uniforms(environment: Environment, sky: Sky, lamps: list[Lamp], focus_m: Floats) -> dict[str, Any]:
+def light_uniforms(resources: Resources, environment: Environment, sky: Sky, focus_m: Floats) -> dict[str, Any]:
+    lamps = strongest_lamps(environment, focus_m)
+    panorama = resources.texture((sky.panorama.shape[1], len(sky.panorama)), 3, "f4", sky.panorama, smooth=True)
+    panorama.repeat_x = True
     width = sky.survey.shape[1]
     rays, angles = panorama_directions(width, sky.turn_rad), solid_angles(width)
     is_above = rays[..., 1] > 0
@@ -29,6 +33,8 @@ def light_uniforms(environment: Environment, sky: Sky, lamps: list[Lamp], focus_
         slope = np.outer(level, [0.12, 0.2, 0.12] * np.array([sky.toward_sun[0], 1, sky.toward_sun[2]]))
         horizon = 0.5 * horizon + 0.5 * level
     return {
+        "panorama": panorama,
+        "turn": sky.turn_rad,
         "toward_sun": sky.toward_sun,
         "sunlight": sky.sunlight,
         "ambient_level": level,

@@ -1,26 +1,42 @@
-"""Draws one scene: surfaces into a buffer, then light once for each pixel."""
+"""Draws one scene, from any camera and at any frame."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import moderngl
 import numpy as np
 
 from rushes.rendering.gl.batches import Batch
-from rushes.rendering.gl.lighting import light_uniforms, strongest_lamps
-from rushes.rendering.gl.resources import Resources, fill_screen
+from rushes.rendering.gl.canvas import Canvas
+from rushes.rendering.gl.contact import ContactShade
+from rushes.rendering.gl.context import current_context, is_software
+from rushes.rendering.gl.exposure import metered_exposure
+from rushes.rendering.gl.lighting import light_uniforms
+from rushes.rendering.gl.occlusion import occlusion_uniforms
+from rushes.rendering.gl.resources import Resources
 from rushes.rendering.gl.shadows import Shadows
 from rushes.rendering.gl.skinning import posed_vertices
-from rushes.rendering.gl.sky import computed_sky, photographed_sky
+from rushes.rendering.gl.sky import Sky, computed_sky, photographed_sky
 from rushes.rendering.meshes import Body, Environment
 from rushes.rendering.renderer import View
 from rushes.schemas.arrays import Floats
+from rushes.schemas.errors import SetupError
 from rushes.schemas.scene_plan import Light
 
-NEAR_M = 0.05
+FINE_SAMPLES = 3
+MOST_SAMPLES_PER_PICTURE = 40_000_000
+OCCLUSION_REACH_INDOORS_M = 1.3
+OCCLUSION_REACH_OUTDOORS_M = 3.5
 
 
 class Painter:
+    """Holds GL objects until it is closed.
+
+    `actors` pairs each body with its (4, 4) transform to the world. Shadows are sharpest at `focus_m`, and exposure is
+    metered there. `seed` shapes the clouds. `is_fine` asks for supersampling, anisotropic filtering and larger shadow
+    maps, which by default only a GPU gets.
+    """
+
     def __init__(
         self,
         environment: Environment,
@@ -31,67 +47,77 @@ class Painter:
         focus_m: Floats | Sequence[float] = (0, 1, 0),
         hdri: Floats | None = None,
         seed: int = 0,
+        is_fine: bool | None = None,
     ) -> None:
-        self._resources = resources = Resources()
-        self._size = size = (width, height)
         self._actors = actors
-        focus = np.asarray(focus_m, float)
-        meshes = [part.mesh for body, _ in actors for part in body.parts]
-        self._scenery = Batch(resources, environment.meshes, focus, 1, False) if environment.meshes else None
-        self._cast = Batch(resources, meshes, focus, 1, True) if meshes else None
         sky = computed_sky(light, seed) if hdri is None else photographed_sky(light, hdri)
-        self._shadows = Shadows(resources, self._scenery, sky.toward_sun, focus, 1)
-        lamps = strongest_lamps(environment, focus)
-        self._lamps = f"LAMPS {len(lamps)}"
-        albedo, normals, self._depth, self._picture = (
-            resources.texture(size, c, t) for c, t in [(4, "f1"), (4, "f1"), (1, "f4"), (4, "f1")]
-        )
-        depth = resources.depth_buffer(size)
-        self._surfaces = resources.framebuffer(albedo, normals, self._depth, depth=depth)
-        self._lit = resources.framebuffer(self._picture, depth=depth)
-        self._lit.depth_mask = False
-        self._light: dict[str, Any] = light_uniforms(environment, sky, lamps, focus)
-        self._light |= {"albedos": albedo, "normals": normals, "depths": self._depth}
-        self._light["exposure"] = 2.0 if environment.is_indoor else 1.2
-        panorama = resources.texture(sky.panorama.shape[1::-1], 3, "f4", sky.panorama, smooth=True)
-        panorama.repeat_x = True
-        self._sky = {"panorama": panorama, "turn": sky.turn_rad, "exposure": self._light["exposure"]}
-        self.pose(0)
+        with current_context() as context:
+            self._resources = Resources()
+            try:
+                is_fine = not is_software(context.info["GL_RENDERER"]) if is_fine is None else is_fine
+                self._canvas = Canvas(self._resources, (width, height), _samples(context, width, height, is_fine))
+                self._prepare(environment, sky, np.asarray(focus_m, float), is_fine)
+            except BaseException:
+                self._resources.release()
+                raise
 
     def pose(self, frame: int) -> None:
-        if self._cast:
-            posed = [posed_vertices(p, to @ body.skinning[frame]) for body, to in self._actors for p in body.parts]
-            self._cast.move(np.concatenate(posed))
-            self._shadows.follow(self._cast)
+        """Move the actors and their shadows, once for all the cameras."""
+        with current_context():
+            self._pose(frame)
 
     def draw(self, intrinsics: Floats, camera_to_world: Floats) -> View:
-        width, height = self._size
-        context = self._resources.context
-        projection = np.zeros((4, 4))
-        projection[:2, :3] = intrinsics[:2] * [[2 / width], [2 / height]] - [0, 0, 1]
-        projection[2:] = [[0, 0, 1, -2 * NEAR_M], [0, 0, 1, 0]]
-        self._surfaces.use()
-        self._surfaces.clear()
-        for batch in filter(None, (self._cast, self._scenery)):
-            batch.draw("surface", projection @ np.linalg.inv(camera_to_world), {})
-        view = {"pixel_to_ray": camera_to_world[:3, :3] @ np.linalg.inv(intrinsics), "eye": camera_to_world[:3, 3]}
-        self._lit.use()
-        context.enable_only(moderngl.DEPTH_TEST)
-        context.depth_func = ">"
-        fill_screen("lighting", self._light | self._shadows.uniforms | view, self._lamps)
-        context.depth_func = "<="
-        fill_screen("sky", self._sky | view)
-        context.depth_func = "<"
-        rgba, depth = np.empty((height, width, 4), np.uint8), np.empty((height, width), np.float32)
-        self._picture.read_into(rgba)
-        self._depth.read_into(depth)
-        return View(np.ascontiguousarray(rgba[..., :3]), depth)
+        with current_context():
+            self._canvas.paint(self._batches, self._light, intrinsics, camera_to_world)
+            return self._canvas.view()
 
     def close(self) -> None:
-        self._resources.release()
+        with current_context():
+            self._resources.release()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _prepare(self, environment: Environment, sky: Sky, focus_m: Floats, is_fine: bool) -> None:
+        resources = self._resources
+        anisotropy = 8 if is_fine else 1
+        self._parts = [(p, body, to) for body, to in self._actors for p in body.parts if len(p.mesh.triangles)]
+        moving, still = [part.mesh for part, _, _ in self._parts], [m for m in environment.meshes if len(m.triangles)]
+        self._cast = Batch(resources, moving, np.zeros(3), anisotropy, is_actor=True) if moving else None
+        scenery = Batch(resources, still, focus_m, anisotropy, is_actor=False) if still else None
+        self._batches = [batch for batch in (self._cast, scenery) if batch]
+
+        floor_m = np.array([focus_m[0], self._floor_height_m(environment, focus_m), focus_m[2]])
+        reach_m = OCCLUSION_REACH_INDOORS_M if environment.is_indoor else OCCLUSION_REACH_OUTDOORS_M
+        self._shadows = Shadows(resources, scenery, sky.toward_sun, focus_m, detail=2 if is_fine else 1)
+        self._contact = ContactShade(resources, floor_m)
+        self._light = light_uniforms(resources, environment, sky, focus_m)
+        self._light |= occlusion_uniforms(resources, scenery, floor_m, reach_m)
+        self._pose(min((len(body.skinning) for body, _ in self._actors), default=0) // 2)
+        self._light["exposure"] = metered_exposure(resources, self._batches, self._light, focus_m)
+        self._pose(0)
+
+    def _floor_height_m(self, environment: Environment, focus_m: Floats) -> float:
+        if self._actors:
+            return float(self._actors[0][1][1, 3])
+        spots_m = environment.spots_m
+        return float(spots_m[np.linalg.norm(spots_m - focus_m, axis=1).argmin(), 1]) if len(spots_m) else 0.0
+
+    def _pose(self, frame: int) -> None:
+        if self._cast:
+            posed = [posed_vertices(part, to_world @ body.skinning[frame]) for part, body, to_world in self._parts]
+            self._cast.move(np.concatenate(posed))
+            self._shadows.follow(self._cast)
+            self._contact.follow(self._cast.vertices[:, :3])
+        self._light |= self._shadows.uniforms | self._contact.uniforms
+
+
+def _samples(context: moderngl.Context, width: int, height: int, is_fine: bool) -> int:
+    longest_px = min(context.info["GL_MAX_TEXTURE_SIZE"], context.info["GL_MAX_RENDERBUFFER_SIZE"])
+    if max(width, height) > longest_px:
+        raise SetupError(f"{context.info['GL_RENDERER']} draws at most {longest_px} pixels a side: {width}x{height}")
+    fits = max(width, height) * FINE_SAMPLES <= longest_px
+    return FINE_SAMPLES if is_fine and fits and width * height * FINE_SAMPLES**2 <= MOST_SAMPLES_PER_PICTURE else 1

@@ -3,6 +3,7 @@
 The maps are fixed in the world, so that shadows neither crawl nor differ between cameras.
 """
 
+import math
 from typing import Any
 
 import moderngl
@@ -16,6 +17,7 @@ CASCADE_REACH_M = (5.0, 22.0, 110.0)
 """From the focus to the edge of each of the environment's maps."""
 CASCADE_PX = 1024
 ACTOR_MAP_PX = 384
+LEAST_ACTOR_REACH_M = 1.3
 DEPTH_REACH = 3
 """A map tells depths apart this many times as far as it reaches sideways."""
 FARTHEST_CASTER_M = 2000
@@ -57,8 +59,9 @@ class Shadows:
         """Draw the actors' map for their present pose."""
         points = (actors.vertices[:, :3] - self._focus_m) @ self._axes.T
         low, high = points.min(axis=0), points.max(axis=0)
-        # The size only grows, and the map moves by whole texels: the shadow of a still limb stays still.
-        reach_m = max(self.uniforms["actor_reach"], float(np.ceil((high - low)[:2].max() / 2 * 4.2 + 0.5)) / 4)
+        # The size seldom changes, and the map moves by whole texels: the shadow of a still limb stays still.
+        needed_m = float((high - low)[:2].max()) / 2 * 1.05
+        reach_m = LEAST_ACTOR_REACH_M * 1.25 ** max(math.ceil(math.log(needed_m / LEAST_ACTOR_REACH_M + 1e-9, 1.25)), 0)
         texel_m = 2 * reach_m / ACTOR_MAP_PX
         centre = np.round((low + high) / 2 / texel_m) * texel_m
         self._actor_canvas.draw(actors, self._to_map(centre, reach_m), reach_m, 0)

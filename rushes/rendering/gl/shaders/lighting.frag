@@ -1,5 +1,9 @@
 #include "display.glsl"
+#include "occlusion.glsl"
 #include "shadow.glsl"
+
+const vec3 LUMINANCE = vec3(0.2126, 0.7152, 0.0722);
+const float BRIGHTEST_EMISSION = 16.0;
 
 uniform sampler2D albedos;
 uniform sampler2D normals;
@@ -19,6 +23,11 @@ uniform vec3 lamp_colours[LAMPS];
 
 out vec4 colour;
 
+vec3 ambient(vec3 normal) {
+    return max(ambient_level + ambient_slope * normal, 0.0);
+}
+
+// GGX's lobe with Kelemen's visibility. The width is the fourth power of roughness.
 float highlight(vec3 normal, vec3 toward_eye, vec3 toward_light, float width) {
     vec3 halfway = toward_eye + toward_light;
     float length2 = max(dot(halfway, halfway), 0.4);
@@ -40,21 +49,36 @@ void main() {
     int finish = int(normal_and_finish.a * 255.0 + 0.5);
     float roughness = max(float(finish >> 4) / 15.0, 0.2), metallic = float((finish >> 1) & 7) / 7.0;
     float width = roughness * roughness * roughness * roughness;
+    bool is_actor = (finish & 1) == 1;
 
+    float open = openness(position, normal) * (is_actor ? 1.0 : contact_light(position));
     vec3 sun = sunlight * max(dot(normal, toward_sun), 0.0) * sun_visibility(position, normal);
-    vec3 diffuse = sun + max(ambient_level + ambient_slope * normal, 0.0);
+    vec3 diffuse = sun + open * ambient(normal);
     vec3 specular = sun * highlight(normal, toward_eye, toward_sun, width);
 #if LAMPS > 0
+    // Lamps cast no shadows, so occlusion stands in for them.
+    float lamp_share = 0.25 + open;
     for (int lamp = 0; lamp < LAMPS; lamp++) {
         vec3 way = lamp_positions[lamp] - position;
         float distance2 = dot(way, way);
         way *= inversesqrt(distance2);
-        vec3 light = lamp_colours[lamp] * (max(dot(normal, way), 0.0) * 1.25 / (distance2 + 0.25));
+        vec3 light = lamp_colours[lamp] * (max(dot(normal, way), 0.0) * lamp_share / (distance2 + 0.25));
         diffuse += light;
         specular += light * highlight(normal, toward_eye, way, width);
     }
 #endif
-    specular += max(ambient_level + ambient_slope * reflect(-toward_eye, normal), 0.0);
-    vec3 light = albedo * (diffuse * (1.0 - metallic) + 16.0 * albedo_and_glow.a * albedo_and_glow.a) + specular * mix(vec3(0.04), albedo, metallic);
-    colour = vec4(displayed(mix(haze_colour, light, exp2(-range * haze_rate))), 1.0);
+    vec3 head_on = mix(vec3(0.04), albedo, metallic);
+    float slant = 1.0 - clamp(dot(normal, toward_eye), 0.0, 1.0), gloss = 1.0 - roughness;
+    vec3 mirrored = head_on + max(gloss * gloss - head_on, 0.0) * (slant * slant * slant * slant * slant);
+    vec3 reflection = reflect(-toward_eye, normal);
+    // A glossy surface shows the horizon as a line.
+    reflection.y = clamp(reflection.y * (1.0 + 8.0 * gloss * gloss * gloss), -1.0, 1.0);
+    float glow = BRIGHTEST_EMISSION * albedo_and_glow.a * albedo_and_glow.a;
+    vec3 light = albedo * (diffuse * (1.0 - metallic) + glow) + specular * head_on + mirrored * open * ambient(reflection);
+    light = mix(haze_colour, light, exp2(-range * haze_rate));
+#ifdef METER
+    colour = vec4(dot(light, LUMINANCE), dot(diffuse, LUMINANCE), float(is_actor), 0.0);
+#else
+    colour = vec4(displayed(light), 1.0);
+#endif
 }
