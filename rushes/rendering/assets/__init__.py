@@ -1,0 +1,1 @@
+"""The user's own characters, animations, props and HDRIs."""
