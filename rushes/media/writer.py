@@ -1,6 +1,7 @@
-"""Writing H.264 clips: 25 fps, square pixels, tagged BT.709."""
+"""Writing H.264 clips: a constant frame rate, square pixels, tagged BT.709."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 
@@ -17,45 +18,68 @@ from rushes.schemas.conventions import FPS
 AAC_BITS_PER_CHANNEL_SECOND = 64_000
 # A key frame each second, no B-frames and no CABAC make any window cheap to decode. The psycho-visual tools are
 # off because they spend time and bits on moving away from the source, and a trainer is not a viewer.
-X264_PARAMETERS = f"keyint={FPS}:scenecut=0:bframes=0:cabac=0:aq-mode=0:psy=0:weightp=0:partitions=none"
+X264_PARAMETERS = "scenecut=0:bframes=0:cabac=0:aq-mode=0:psy=0:weightp=0:partitions=none"
+
+
+class VideoWriter:
+    """Numbers frames and encodes them, one at a time."""
+
+    def __init__(self, container: OutputContainer, stream: av.VideoStream, fps: int) -> None:
+        self._container, self._stream, self._fps = container, stream, fps
+        self._frames = 0
+        stream.codec_context.thread_count = 1  # Workers supply the parallelism, and the bytes then never depend on it.
+        stream.codec_context.sample_aspect_ratio = Fraction(1)
+
+    def write(self, frame: av.VideoFrame) -> None:
+        frame.pts, frame.time_base = self._frames, Fraction(1, self._fps)
+        self._container.mux(self._stream.encode(frame))
+        self._frames += 1
+
+    def flush(self) -> None:
+        self._container.mux(self._stream.encode())
 
 
 def write_clip(
     path: Path, pictures: Iterable[Picture], size_px: tuple[int, int], crf: float, sound: Sound | None = None
 ) -> None:
-    frames = (picture.to_frame() for picture in pictures)
-    _write(path, frames, size_px, "yuv420p", {"preset": "superfast", "crf": str(crf)}, sound)
+    with open_clip(path, size_px, crf, sound=sound) as write:
+        for picture in pictures:
+            write(picture)
+
+
+@contextmanager
+def open_clip(
+    path: Path, size_px: tuple[int, int], crf: float, fps: int = FPS, sound: Sound | None = None
+) -> Iterator[Callable[[Picture], None]]:
+    """Yields the function that adds a picture."""
+    with _open_h264(path, size_px, fps, "yuv420p", {"preset": "superfast", "crf": str(crf)}, sound) as writer:
+        yield lambda picture: writer.write(picture.to_frame())
 
 
 def write_full_chroma_clip(path: Path, yuv_planes: Iterable[Pixels], size_px: tuple[int, int], quantiser: int) -> None:
     """4:4:4 from (3, H, W) planes, for colour that is data. 4:2:0 alone would put normals up to 1.9 degrees off."""
-    frames = (av.VideoFrame.from_dlpack(tuple(planes), format="yuv444p") for planes in yuv_planes)
-    _write(path, frames, size_px, "yuv444p", {"preset": "ultrafast", "qp": str(quantiser)}, sound=None)
+    with _open_h264(path, size_px, FPS, "yuv444p", {"preset": "ultrafast", "qp": str(quantiser)}, None) as writer:
+        for planes in yuv_planes:
+            writer.write(av.VideoFrame.from_dlpack(tuple(planes), format="yuv444p"))
 
 
-def _write(
-    path: Path,
-    frames: Iterable[av.VideoFrame],
-    size_px: tuple[int, int],
-    pixel_format: str,
-    options: dict[str, str],
-    sound: Sound | None,
-) -> None:
+@contextmanager
+def _open_h264(
+    path: Path, size_px: tuple[int, int], fps: int, pixel_format: str, options: dict[str, str], sound: Sound | None
+) -> Iterator[VideoWriter]:
     with av.open(f"file:{path}", "w", format="mp4", container_options={"movflags": "+faststart"}) as container:
-        stream = container.add_stream("libx264", FPS, options=options | {"x264-params": X264_PARAMETERS})
+        parameters = f"keyint={fps}:{X264_PARAMETERS}"
+        stream = container.add_stream("libx264", fps, options=options | {"x264-params": parameters})
         assert isinstance(stream, av.VideoStream)
         (stream.width, stream.height), stream.pix_fmt = size_px, pixel_format
         encoder = stream.codec_context
-        encoder.thread_count = 1  # Workers supply the parallelism, and the bytes then never depend on it.
-        encoder.sample_aspect_ratio = Fraction(1)
         encoder.colorspace, encoder.color_range = Colorspace.ITU709, ColorRange.MPEG
         encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        writer = VideoWriter(container, stream, fps)
         if sound:
             _write_sound(container, sound)
-        for index, frame in enumerate(frames):
-            frame.pts, frame.time_base = index, Fraction(1, FPS)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
+        yield writer
+        writer.flush()
 
 
 def _write_sound(container: OutputContainer, sound: Sound) -> None:

@@ -1,0 +1,85 @@
+"""Lossless grey videos, for depth and masks: FFV1 in Matroska, with every frame a key frame."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from io import BytesIO
+from pathlib import Path
+from typing import Literal
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import ColorRange
+
+from rushes.media.clip_reader import ClipShape
+from rushes.media.container import BadVideoError
+from rushes.media.writer import VideoWriter
+from rushes.schemas.arrays import Ints
+
+PIXEL_FORMATS = {8: "gray", 16: "gray16le"}
+FFV1_OPTIONS = {"level": "3", "g": "1", "slicecrc": "1", "context": "0"}
+# Without `bitexact`, Matroska gives each file a random identifier.
+MATROSKA_OPTIONS = {"fflags": "+bitexact"}
+
+
+@contextmanager
+def open_grey_video(
+    path: Path, size_px: tuple[int, int], bits: Literal[8, 16], fps: int
+) -> Iterator[Callable[[Ints], None]]:
+    """Yields the function that adds a frame: (H, W), of uint8 or uint16 as `bits` says."""
+    with av.open(f"file:{path}", "w", format="matroska", container_options=MATROSKA_OPTIONS) as container:
+        stream = container.add_stream("ffv1", fps, options=FFV1_OPTIONS)
+        assert isinstance(stream, av.VideoStream)
+        (stream.width, stream.height), stream.pix_fmt = size_px, PIXEL_FORMATS[bits]
+        stream.codec_context.color_range = ColorRange.JPEG
+        writer = VideoWriter(container, stream, fps)
+
+        def write(values: Ints) -> None:
+            if values.shape != size_px[::-1] or values.dtype != f"uint{bits}":  # PyAV would silently convert it.
+                raise ValueError(f"{path} takes uint{bits} {size_px[::-1]}, not {values.dtype} {values.shape}")
+            writer.write(av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(values), format=PIXEL_FORMATS[bits]))
+
+        yield write
+        writer.flush()
+
+
+def read_grey_frames(mkv: bytes, indices: Sequence[int]) -> Ints:
+    """(N, H, W), uint8 or uint16 as stored. Only the wanted frames are decoded."""
+    with _open(mkv) as (container, stream):
+        packets = [packet for packet in container.demux(stream) if packet.size]
+        dtype = np.uint8 if stream.format.name == PIXEL_FORMATS[8] else np.uint16
+        values = np.empty((len(indices), stream.height, stream.width), dtype)
+        for slot, index in enumerate(indices):
+            if not 0 <= index < len(packets):
+                raise IndexError(f"frame {index} of a video of {len(packets)}")
+            (frame,) = stream.decode(packets[index])
+            values[slot] = frame.to_ndarray()
+    return values
+
+
+def grey_shape(mkv: bytes, decode: bool, fps: int) -> ClipShape:
+    """Count the frames, checking that they lie 1/fps s apart. With `decode`, count pictures, not packets."""
+    with _open(mkv) as (container, stream):
+        units = container.decode(stream) if decode else container.demux(stream)
+        tick_s = stream.time_base or Fraction(0)
+        times_s = [unit.pts * tick_s for unit in units if unit.pts is not None]
+        shape = ClipShape(len(times_s), stream.width, stream.height)
+    if any(abs(time_s - Fraction(index, fps)) > tick_s for index, time_s in enumerate(times_s)):  # It keeps whole ms.
+        raise BadVideoError("damaged", f"its frames are not at a constant {fps} fps")
+    return shape
+
+
+@contextmanager
+def _open(mkv: bytes) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    try:
+        with av.open(BytesIO(mkv), "r", format="matroska") as container:
+            stream = next(iter(container.streams.video), None)
+            if stream is None or stream.format is None or stream.format.name not in PIXEL_FORMATS.values():
+                raise BadVideoError("unreadable", "holds no 8-bit or 16-bit grey video")
+            stream.codec_context.thread_count = 1
+            yield container, stream
+    except MemoryError:
+        raise
+    except av.FFmpegError as error:
+        raise BadVideoError("unreadable", f"cannot be decoded ({error})") from None
