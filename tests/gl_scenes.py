@@ -1,8 +1,11 @@
 """Shapes and cameras with known geometry, for the renderer's tests."""
 
 import numpy as np
+import pytest
 
+from rushes.rendering.gl.context import require_egl
 from rushes.rendering.meshes import Body, Environment, Material, Mesh, SkinnedMesh
+from rushes.schemas.errors import SetupError
 
 MATTE = Material(roughness=1.0)
 
@@ -48,3 +51,26 @@ def looking(eye, target, up=(0, 1, 0)):
     pose = np.eye(4)
     pose[:3] = np.stack([right, np.cross(forward, right), forward, eye], axis=1)
     return pose
+
+
+def rays(intrinsics, camera_to_world, width, height):
+    """(H, W, 3) in the world, through pixel centres, one unit of planar depth long."""
+    x, y = np.meshgrid(np.arange(width) + 0.5, np.arange(height) + 0.5)
+    return np.stack([x, y, np.ones_like(x)], -1) @ np.linalg.inv(intrinsics).T @ camera_to_world[:3, :3].T
+
+
+def pixel_of(point, intrinsics, camera_to_world):
+    """(x, y), with pixel centres at +0.5."""
+    image = intrinsics @ camera_to_world[:3, :3].T @ (np.asarray(point) - camera_to_world[:3, 3])
+    return image[:2] / image[2]
+
+
+def why_no_egl():
+    try:
+        require_egl()
+    except SetupError as error:
+        return str(error)
+    return ""
+
+
+needs_egl = pytest.mark.skipif(bool(why_no_egl()), reason=why_no_egl())

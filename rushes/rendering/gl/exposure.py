@@ -33,7 +33,11 @@ def metered_exposure(resources: Resources, batches: Sequence[Batch], light: Mapp
         return 1.0
     on_actors = incident[is_actor > 0] if is_actor.any() else incident
     # Reflected light alone would turn snow and coal alike to grey; incident light alone ignores how the picture looks.
-    wishes = [MIDDLE_GREY / _typical(reflected), TYPICAL_LIGHT / _typical(incident), TYPICAL_LIGHT / _typical(on_actors)]
+    wishes = [
+        MIDDLE_GREY / _typical(reflected),
+        TYPICAL_LIGHT / _typical(incident),
+        TYPICAL_LIGHT / _typical(on_actors),
+    ]
     return float(np.clip(np.prod(np.power(wishes, [0.4, 0.25, 0.35])), *EXPOSURE_RANGE))
 
 

@@ -33,7 +33,7 @@ class Shadows:
         self._axes = np.stack([across, np.cross(toward_sun, across), -toward_sun])
 
         side = CASCADE_PX * detail
-        cascades = resources.texture((side * len(CASCADE_REACH_M), side), 2, "f4", smooth=True)
+        cascades = resources.texture((side * len(CASCADE_REACH_M), side), 4, "f4", smooth=True)
         scratch = Resources()
         try:
             canvas = _Canvas(scratch, cascades, detail)
@@ -41,7 +41,7 @@ class Shadows:
                 canvas.draw(scenery, self._to_map(np.zeros(3), reach_m), reach_m, index)
         finally:
             scratch.release()
-        actor_map = resources.texture((ACTOR_MAP_PX * detail,) * 2, 2, "f4", smooth=True)
+        actor_map = resources.texture((ACTOR_MAP_PX * detail,) * 2, 4, "f4", smooth=True)
         self._actor_canvas = _Canvas(resources, actor_map, detail)
         self.uniforms: dict[str, Any] = {
             "cascades": cascades,
@@ -79,13 +79,13 @@ class _Canvas:
     def __init__(self, resources: Resources, target: moderngl.Texture, detail: int) -> None:
         self._context, self._side, self._detail = resources.context, target.height, detail
         size = (self._side, self._side)
-        self._sharp, self._half = resources.texture(size, 1, "f4"), resources.texture(size, 2, "f4")
+        self._sharp, self._half = resources.texture(size, 1, "f4"), resources.texture(size, 4, "f4")
         self._sharp_buffer = resources.framebuffer(self._sharp, depth=resources.depth_buffer(size))
         self._half_buffer, self._target_buffer = resources.framebuffer(self._half), resources.framebuffer(target)
 
     def draw(self, casters: Batch | None, to_map: Floats, reach_m: float, square: int) -> None:
         self._sharp_buffer.use()
-        self._sharp_buffer.clear(1.0)
+        self._sharp_buffer.clear()
         if casters:
             casters.draw("caster", to_map, {"depth_scale": FARTHEST_CASTER_M / (reach_m * DEPTH_REACH)})
         self._context.enable_only(moderngl.NOTHING)

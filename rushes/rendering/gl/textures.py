@@ -55,5 +55,5 @@ def _with_coverage(level: Pixels, coverage: float) -> Pixels:
     """Averaged alpha sinks under the threshold, and distant leaves would vanish."""
     threshold = float(np.quantile(level[..., 3], 1 - coverage))
     scaled = level.copy()
-    scaled[..., 3] = np.minimum(level[..., 3] * np.clip((OPAQUE_FROM + 0.5) / max(threshold, 1), 1, 4), 255)
+    scaled[..., 3] = np.minimum(level[..., 3] * np.clip((OPAQUE_FROM + 0.5) / max(threshold, 1), 0.5, 4), 255)
     return scaled

@@ -1,3 +1,5 @@
+#include "shadow_warp.glsl"
+
 uniform sampler2D image;
 
 in vec2 surface_uv;
@@ -9,5 +11,5 @@ void main() {
 #ifdef CUT_OUT
     if (texture(image, surface_uv).a < 0.5) discard;
 #endif
-    depth = surface_depth;
+    depth = warped(surface_depth);
 }

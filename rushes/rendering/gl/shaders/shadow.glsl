@@ -12,18 +12,19 @@ uniform float actor_reach;
 
 // Chebyshev's bound on the share of the filter's area that lies no nearer to the sun than this depth.
 float lit_share(sampler2D map, vec2 place, float depth) {
-    vec2 moments = textureLod(map, place, 0.0).rg;
+    vec3 sums = textureLod(map, place, 0.0).rgb;
+    if (sums.z < 1e-3) return 1.0;
+    vec2 moments = sums.xy / sums.z;
     float gap = max(warped(depth) / moments.x - 1.0, 0.0);
     float variance = max(moments.y / (moments.x * moments.x) - 1.0, 1e-4);
-    return smoothstep(0.1, 1.0, variance / (variance + min(gap * gap, 1e30)));
+    return mix(1.0, smoothstep(0.1, 1.0, variance / (variance + min(gap * gap, 1e30))), sums.z);
 }
 
 float sun_visibility(vec3 position, vec3 normal) {
     vec3 place = sun_axes * (position - focus);
     vec3 outward = sun_axes * normal;
     vec3 size = abs(place);
-    float extent = max(max(size.x, size.y), place.z / depth_reach);
-    extent = max(extent, -place.z / depth_reach) * 1.02;
+    float extent = max(max(size.x, size.y), size.z / depth_reach) * 1.02;
     float cascade = step(cascade_reach.x, extent) + step(cascade_reach.y, extent);
     float reach = cascade == 0.0 ? cascade_reach.x : cascade == 1.0 ? cascade_reach.y : cascade_reach.z;
     // Lifted off the surface by the filter's width, a point is not shaded by its own neighbours.

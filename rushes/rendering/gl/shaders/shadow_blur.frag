@@ -1,21 +1,19 @@
-// One direction of a tent filter over the mean and mean square of warped depth.
-#include "shadow_warp.glsl"
-
+// One direction of a tent filter over warped depth, its square, and whether there is a caster at all.
 uniform sampler2D source;
 uniform ivec2 corner;
 
-out vec2 moments;
+out vec4 moments;
 
 void main() {
     ivec2 here = ivec2(gl_FragCoord.xy) - corner;
     ivec2 last = textureSize(source, 0) - 1;
-    moments = vec2(0.0);
+    moments = vec4(0.0);
     for (int offset = -RADIUS; offset <= RADIUS; offset++) {
 #ifdef FIRST_PASS
-        float depth = warped(texelFetch(source, clamp(here + ivec2(offset, 0), ivec2(0), last), 0).r);
-        vec2 value = vec2(depth, depth * depth);
+        float depth = texelFetch(source, clamp(here + ivec2(offset, 0), ivec2(0), last), 0).r;
+        vec4 value = vec4(depth, depth * depth, float(depth > 0.0), 0.0);
 #else
-        vec2 value = texelFetch(source, clamp(here + ivec2(0, offset), ivec2(0), last), 0).rg;
+        vec4 value = texelFetch(source, clamp(here + ivec2(0, offset), ivec2(0), last), 0);
 #endif
         moments += value * (float(RADIUS + 1 - abs(offset)) / float((RADIUS + 1) * (RADIUS + 1)));
     }
