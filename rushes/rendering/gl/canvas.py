@@ -7,6 +7,7 @@ import moderngl
 import numpy as np
 
 from rushes.rendering.gl.batches import Batch
+from rushes.rendering.gl.context import finish_drawing
 from rushes.rendering.gl.edges import smooth_edges
 from rushes.rendering.gl.resources import Resources, fill_screen
 from rushes.rendering.renderer import View
@@ -44,6 +45,7 @@ class Canvas:
         to_clip = _projection(intrinsics, *self._size) @ np.linalg.inv(camera_to_world)
         for batch in batches:
             batch.draw("surface", to_clip, {})
+        finish_drawing()
 
         to_ray = camera_to_world[:3, :3] @ np.linalg.inv(intrinsics) / [self._samples, self._samples, 1]
         uniforms = {**light, **self._layers, "pixel_to_ray": to_ray, "eye": camera_to_world[:3, 3]}
@@ -56,6 +58,7 @@ class Canvas:
         if not self._is_meter:
             fill_screen("sky", uniforms)
         self._context.depth_func = "<"
+        finish_drawing()
         if self._samples > 1:
             self._resolved.use()
             self._context.enable_only(moderngl.NOTHING)

@@ -1,5 +1,6 @@
 """One headless OpenGL context for each process, on a GPU if EGL offers one."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from rushes.schemas.errors import SetupError
 if TYPE_CHECKING:
     from moderngl import Context
 
+GL_LIBRARY = "libGL.so.1"
 MOST_DEVICES = 64
 SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swrast")
 EGL_ADVICE = (
@@ -41,6 +43,11 @@ def current_context() -> Iterator["Context"]:
 @cache
 def shared_context() -> "Context":
     return _open(choose_device(device_names(), os.environ.get("CUDA_VISIBLE_DEVICES", ""), os.getpid()))
+
+
+def finish_drawing() -> None:
+    """llvmpipe does its work here. Unlike moderngl's own call, one through ctypes lets other threads run meanwhile."""
+    _gl_library().glFinish()
 
 
 def is_software(renderer_name: str) -> bool:
@@ -83,6 +90,11 @@ def device_names() -> dict[int, str]:
     return names
 
 
+@cache
+def _gl_library() -> ctypes.CDLL:
+    return ctypes.CDLL(os.environ.get("GLCONTEXT_LINUX_LIBGL") or GL_LIBRARY)
+
+
 def _open(device_index: int) -> "Context":
     try:
         import moderngl
@@ -91,5 +103,5 @@ def _open(device_index: int) -> "Context":
             "The built-in renderer needs moderngl. In the rushes checkout: pip install '.[multicam]'"
         ) from error
     # Naming the libraries spares a search that needs ldconfig or a compiler.
-    settings = {"backend": "egl", "device_index": device_index, "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+    settings = {"backend": "egl", "device_index": device_index, "libgl": GL_LIBRARY, "libegl": "libEGL.so.1"}
     return moderngl.create_context(require=330, standalone=True, **settings)  # type: ignore[arg-type]

@@ -53,7 +53,9 @@ def mipmaps(image: Pixels) -> Iterator[Pixels]:
 
 def _with_coverage(level: Pixels, coverage: float) -> Pixels:
     """Averaged alpha sinks under the threshold, and distant leaves would vanish."""
-    threshold = float(np.quantile(level[..., 3], 1 - coverage))
+    alpha = level[..., 3].astype(np.float32)
+    alpha = 0.9 * alpha + 0.1 * cv2.GaussianBlur(alpha, (3, 3), 0)  # Neighbours break ties.
+    threshold = float(np.quantile(alpha, 1 - coverage))
     scaled = level.copy()
-    scaled[..., 3] = np.minimum(level[..., 3] * np.clip((OPAQUE_FROM + 0.5) / max(threshold, 1), 0.5, 4), 255)
+    scaled[..., 3] = np.minimum(alpha * np.clip(OPAQUE_FROM / max(threshold, 1), 0.5, 4), 255)
     return scaled
