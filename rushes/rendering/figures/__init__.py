@@ -1,0 +1,1 @@
+"""Clothed adult figures that walk, turn and gesture, made from MakeHuman data and a seed."""
