@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rushes.pipelines.build import build as build
+    from rushes.pipelines.multicam import build_multicam as build_multicam
     from rushes.preprocessing.tracking.normals import render_normals as render_normals
     from rushes.schemas.config import ClipsConfig as ClipsConfig
     from rushes.schemas.config import PortraitConfig as PortraitConfig
     from rushes.schemas.errors import RushesError as RushesError
+    from rushes.schemas.multicam_config import MulticamConfig as MulticamConfig
     from rushes.shards.dataset import open_dataset as open_dataset
     from rushes.shards.verify import verify as verify
 
@@ -19,8 +21,10 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "build": "pipelines.build",
+    "build_multicam": "pipelines.multicam",
     "render_normals": "preprocessing.tracking.normals",
     "ClipsConfig": "schemas.config",
+    "MulticamConfig": "schemas.multicam_config",
     "PortraitConfig": "schemas.config",
     "RushesError": "schemas.errors",
     "open_dataset": "shards.dataset",

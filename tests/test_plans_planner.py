@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from rushes.rendering.planning.own_paths import read_own_paths
-from rushes.rendering.planning.planner import environment_of, plan_scene
+from rushes.rendering.planning.planner import deal_environments, plan_scene
 from rushes.rendering.planning.poses import lens_intrinsics, path_matrices
 from rushes.schemas.config_loading import load_config
 from rushes.schemas.errors import UsageError
@@ -69,7 +69,7 @@ def test_environments_are_dealt_evenly(plans):
         counts = Counter(plan.environment for plan in plans[:count])
         assert max(counts.values()) == -(-count // 7)
     limited = config_with("scenes.environments=place1, place2,place5", "scenes.max_environments=2").scenes
-    names = {environment_of(limited, CATALOGUE, index).name for index in range(20)}
+    names = {entry.name for entry in deal_environments(limited, CATALOGUE, range(20))}
     assert len(names) == 2
     assert names < {"place1", "place2", "place5"}
     with pytest.raises(UsageError, match="no environment 'plaice1'"):

@@ -38,13 +38,19 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in {
         "portrait": "Turn footage into 25 fps face clips with 3D tracks, normal maps and captions.",
         "clips": "Turn any footage into centre-cropped 25 fps clips.",
-        "demo": "Render a talking head and build DIR/portrait from it. Needs no files.",
+        "multicam": "Render scenes from several cameras at once, with depth, warped depth, masks and captions.",
+        "demo": "Build small DIR/portrait and DIR/multicam sets from generated input. Needs no files.",
     }.items():
         builder = add(name, summary)
         builder.epilog = f"Running a command again resumes it. {EXIT_CODES}"
-        if name != "demo":
+        if name in ("portrait", "clips"):
             builder.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a video file or a folder")
         builder.add_argument("-o", "--output", required=True, type=Path, metavar="DIR", help="the dataset's folder")
+        if name == "multicam":
+            builder.add_argument("--scenes", type=_at_least_one, metavar="N", help="how many (default: 10)")
+            builder.add_argument("--seed", type=int, metavar="S", help="settles every scene (default: 0)")
+            builder.add_argument("--renderer", choices=["gl"], help="gl, the default, is OpenGL on a GPU or the CPU")
+            builder.add_argument("--assets", type=Path, metavar="DIR", help="your glTF characters, props and HDRIs")
         builder.add_argument("--config", type=Path, metavar="FILE.yaml", help="options; see `rushes options`")
         builder.add_argument(
             "--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="one option; may be repeated"

@@ -1,10 +1,15 @@
 """The words that end a build."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from rushes.pipelines.preview import Preview
-from rushes.pipelines.summary import RejectedSpan, Summary
+from rushes.pipelines.summary import RejectedScene, RejectedSpan, Summary
 from rushes.schemas.conventions import REJECTS_FILE
+
+if TYPE_CHECKING:
+    from rushes.pipelines.scene_preview import ScenePreview
 
 MAX_LISTED_FILES = 20
 
@@ -20,6 +25,20 @@ def duration_text(seconds: float) -> str:
 
 
 def summary_text(summary: Summary) -> str:
+    if summary.families is None:
+        lines, pace = _footage_lines(summary), f"{summary.footage_s / summary.wall_s:.1f} times real time"
+    else:
+        lines = _scene_lines(summary, summary.families)
+        pace = f"{duration_text(summary.wall_s / (summary.samples + len(summary.rejected)))} a scene"
+    lines += _first_of([_printable(notice) for notice in summary.notices], "notices")
+    reused = [f"{name} {stage.reused} of {stage.total}" for name, stage in summary.stages.items() if stage.reused]
+    lines.append(f"Took {duration_text(summary.wall_s)}, {'reusing ' + ', '.join(reused) if reused else pace}.")
+    if summary.samples:
+        lines.append(f"The dataset is in {summary.output}: {summary.shards} shard(s).")
+    return "\n".join(lines)
+
+
+def _footage_lines(summary: Summary) -> list[str]:
     share = f" ({summary.kept_s / summary.footage_s:.1%})" if summary.footage_s else ""
     lines = [
         f"Kept {summary.samples} clips from {summary.files} file(s): "
@@ -29,22 +48,51 @@ def summary_text(summary: Summary) -> str:
     for span in summary.rejected:
         by_reason[span.reason].append(span)
     if by_reason:
-        lines.append(f"Rejected (all are in {summary.output / REJECTS_FILE}):" if summary.samples else "Rejected:")
+        lines.append(_rejected_heading(summary))
     for reason, spans in sorted(by_reason.items()):
         lost = duration_text(sum(span.end_s - span.start_s for span in spans))
         lines.append(f"  {reason:<16}{lost:>10} in {len(spans)} span(s)")
 
     faults = [span for span in summary.rejected if span.stage in ("list", "decode") and span.reason != "duplicate"]
-    lines += [f"  {_printable(span.source)}: {span.reason}: {span.detail}" for span in faults[:MAX_LISTED_FILES]]
-    if len(faults) > MAX_LISTED_FILES:
-        lines.append(f"  and {len(faults) - MAX_LISTED_FILES} more files")
+    return lines + _first_of([f"  {_printable(span.source)}: {span.reason}: {span.detail}" for span in faults], "files")
 
-    reused = [f"{name} {stage.reused} of {stage.total}" for name, stage in summary.stages.items() if stage.reused]
-    speed = f"reusing {', '.join(reused)}" if reused else f"{summary.footage_s / summary.wall_s:.1f} times real time"
-    lines.append(f"Took {duration_text(summary.wall_s)}, {speed}.")
-    if summary.samples:
-        lines.append(f"The dataset is in {summary.output}: {summary.shards} shard(s).")
-    return "\n".join(lines)
+
+def _scene_lines(summary: Summary, kept_families: Mapping[str, int]) -> list[str]:
+    rejected = [scene for scene in summary.rejected if isinstance(scene, RejectedScene)]
+    lines = [
+        f"Kept {summary.samples} of {summary.samples + len(rejected)} scene(s): "
+        f"{sum(kept_families.values())} videos with depth."
+    ]
+    if rejected:
+        lines.append(_rejected_heading(summary))
+    for family in sorted({scene.family or "" for scene in rejected}):
+        reasons = Counter(scene.reason for scene in rejected if (scene.family or "") == family)
+        counts = ", ".join(f"{count} {reason}" for reason, count in sorted(reasons.items()))
+        kept = f"; {kept_families.get(family, 0)} such camera(s) kept" if family else ""
+        lines.append(f"  {family or 'whole scene':<19} {counts}{kept}")
+    return lines + _first_of(
+        [f"  {scene.source} ({scene.environment}): {scene.detail}" for scene in rejected], "scenes"
+    )
+
+
+def _rejected_heading(summary: Summary) -> str:
+    return f"Rejected (all are in {summary.output / REJECTS_FILE}):" if summary.samples else "Rejected:"
+
+
+def _first_of(lines: list[str], noun: str) -> list[str]:
+    more = len(lines) - MAX_LISTED_FILES
+    return [*lines[:MAX_LISTED_FILES], f"  and {more} more {noun}"] if more > 0 else lines
+
+
+def scene_preview_text(preview: "ScenePreview") -> str:
+    config = preview.config
+    orders, video = preview.inputs.orders, config.video
+    heading = (
+        f"Would run {', '.join(preview.stage_names)} and pack on {len(orders)} scene(s) in "
+        f"{len({order.environment for order in orders})} environment(s), each with {config.cameras.count} cameras "
+        f"and {video.frames} frames of {video.width}x{video.height}; {preview.already_rendered} are already rendered."
+    )
+    return "\n".join([heading, *(f"  {_printable(problem)}" for problem in preview.inputs.unreadable_assets)])
 
 
 def preview_text(preview: Preview) -> str:

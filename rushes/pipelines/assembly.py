@@ -1,37 +1,30 @@
-"""From finished clips to a committed dataset."""
+"""From finished samples to a committed dataset."""
 
 from collections.abc import Mapping, Sequence
 from importlib import metadata
-from pathlib import Path
+from itertools import groupby
 from typing import Any
 
 import rushes
-from rushes.pipelines.local_runner import LocalRunner
+from rushes.pipelines.job import ConfigT, Job
 from rushes.pipelines.pack_stage import PackStage
-from rushes.pipelines.stage import AnyStage
 from rushes.pipelines.summary import RejectedSpan
-from rushes.schemas.config import ClipsConfig
-from rushes.schemas.manifest import Manifest
-from rushes.schemas.records import Clip, PackedShard
-from rushes.shards.dataset import Dataset
+from rushes.schemas.conventions import SPLITS
+from rushes.schemas.manifest import Manifest, ShardEntry
+from rushes.schemas.records import PackedShard
 from rushes.shards.planning import plan_shards, standing_shards
 from rushes.shards.publishing import Publisher, splits_of
-from rushes.shards.samples import sample_of
-
-SPLIT = "train"
+from rushes.shards.samples import Described
 
 
 def assemble(
-    runner: LocalRunner,
-    config: ClipsConfig,
-    stages: Sequence[AnyStage],
-    previous: Dataset | None,
-    clips: Sequence[Clip],
-    source_paths: Mapping[str, Path],
+    job: Job[ConfigT],
+    described: Sequence[Described],
     rejected: Sequence[RejectedSpan],
+    manifest_extras: Mapping[str, Any] | None = None,
 ) -> Manifest:
     """Published shards whose samples are all still wanted stay as they are; the other samples go into new ones."""
-    described = [sample_of(clip, source_paths[clip.source_key], config.video) for clip in clips]
+    runner, config, stages, previous = job.runner, job.config, job.stages, job.previous
     digests = {sample.key: row["digest"] for sample, row in described}
     standing = standing_shards(previous, digests, config.shards) if previous is not None else []
     places: dict[str, dict[str, Any]] = {}
@@ -40,16 +33,24 @@ def assemble(
         rows = previous.index.select(["key", "split", "shard", "members"]).to_pylist()
         places = {row["key"]: row for row in rows if row["shard"] in paths}
 
-    plans = plan_shards((sample for sample, _ in described if sample.key not in places), config.shards)
+    splits = {sample.key: row["split"] for sample, row in described}
+    unplaced = [sample for sample, _ in described if sample.key not in places]
+    plans = [
+        plan
+        for split in SPLITS
+        for plan in plan_shards((sample for sample in unplaced if splits[sample.key] == split), config.shards)
+    ]
     packed = [shard for shard in runner.run([PackStage()], plans).records if isinstance(shard, PackedShard)]
     publisher = Publisher(runner.work.root.parent, runner.work)
-    entries, next_number = publisher.name_shards(
-        packed, SPLIT, previous.manifest.next_shard_number if previous is not None else 0
-    )
+    entries: list[ShardEntry] = []
+    next_number = previous.manifest.next_shard_number if previous is not None else 0
+    for split, shards in groupby(packed, key=lambda shard: splits[min(shard.members)]):
+        named, next_number = publisher.name_shards(list(shards), split, next_number)
+        entries += named
     arriving = list(zip(packed, entries, strict=True))
     for shard, entry in arriving:
         for key, spans in shard.members.items():
-            places[key] = {"split": SPLIT, "shard": entry.path, "members": [span.model_dump() for span in spans]}
+            places[key] = {"shard": entry.path, "members": [span.model_dump() for span in spans]}
 
     packages = {package for stage in stages for package in stage.packages}
     manifest = Manifest(
@@ -61,6 +62,7 @@ def assemble(
         splits=splits_of(standing + entries),
         shards=standing + entries,
         next_shard_number=next_number,
+        **manifest_extras or {},
     )
     publisher.commit(
         manifest,

@@ -4,18 +4,19 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rushes.pipelines.extras import require_extra
 from rushes.pipelines.progress import Progress
-from rushes.pipelines.recipes import settled_caption, stages_of
+from rushes.pipelines.recipes import stages_of
 from rushes.pipelines.summary import RejectedSpan, Summary
 from rushes.preprocessing.sources import Inputs, find_sources
 from rushes.schemas.config import ClipsConfig
 from rushes.schemas.errors import UsageError
 from rushes.schemas.records import Clip, Rejection
-from rushes.shards.samples import path_text
+from rushes.shards.samples import path_text, sample_of
 
 if TYPE_CHECKING:
     from rushes.shards.dataset import Dataset
@@ -33,29 +34,23 @@ def build(
     """Build or resume a dataset; a `PortraitConfig` makes it one of portraits. `workers` defaults to the cores."""
     started_s = time.monotonic()
     require_extra(config.kind)
-    from rushes.pipelines.local_runner import LocalRunner
-    from rushes.pipelines.output_folder import held_for_building, published_dataset
+    from rushes.pipelines.job import started_job
 
     root, progress = Path(output).absolute(), progress or Progress()
     found = find_sources([Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs])
-    with held_for_building(root) as work, LocalRunner(work, workers, progress) as runner:
-        previous = published_dataset(root)
-        if previous is not None:
-            _check_continues(previous, config, found)
-        config = config.model_copy(update={"caption": settled_caption(config.caption, work, previous)})
-        stages = stages_of(config)
-        for stage in stages:
-            stage.prepare()
-        outcome = runner.run(stages, found.sources)
+    check = partial(_check_continues, config=config, found=found)
+    with started_job(root, config, stages_of, check, workers, progress) as job:
+        outcome = job.runner.run(job.stages, found.sources)
 
         from rushes.pipelines.assembly import assemble
 
         clips = [record for record in outcome.records if isinstance(record, Clip)]
         rejected = _rejected_spans(found, clips, outcome.rejections)
         shards = 0
-        if clips or previous is None or len(previous) == 0:  # A run that comes to nothing does not replace a dataset.
+        if job.should_publish(len(clips)):
             paths = {source.key: source.path for source in found.sources}
-            shards = len(assemble(runner, config, stages, previous, clips, paths, rejected).shards)
+            described = [sample_of(clip, paths[clip.source_key], config.video) for clip in clips]
+            shards = len(assemble(job, described, rejected).shards)
     return Summary(
         output=Path(output),
         files=len(found.sources) + len(found.copies) + len(found.unreadable),
@@ -70,8 +65,6 @@ def build(
 
 def _check_continues(previous: "Dataset", config: ClipsConfig, found: Inputs) -> None:
     """Samples may be all that is left of their footage, so none is dropped merely because a run omits its source."""
-    if previous.manifest.kind != config.kind:
-        raise UsageError(f"{previous.root} holds a {previous.manifest.kind} dataset. Choose another output folder.")
     keys = {source.key for source in found.sources}
     paths = {path_text(source.path) for source in found.sources + found.copies}
     rows = previous.index.select(["source", "source_key"]).to_pylist()

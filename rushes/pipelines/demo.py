@@ -1,12 +1,14 @@
-"""A dataset from generated footage."""
+"""Small datasets from generated input."""
 
 from pathlib import Path
 
 from rushes.pipelines.build import build
 from rushes.pipelines.extras import require_extra
+from rushes.pipelines.multicam import build_multicam
 from rushes.pipelines.progress import Progress
 from rushes.pipelines.summary import Summary
 from rushes.schemas.config import PortraitConfig
+from rushes.schemas.multicam_config import CamerasConfig, MulticamConfig, ScenesConfig, SceneVideoConfig
 
 
 def build_demo(
@@ -16,3 +18,17 @@ def build_demo(
     from rushes.rendering.demo_footage import ensure_demo_footage
 
     return build(ensure_demo_footage(), output / "portrait", config, workers, progress)
+
+
+def build_demo_scene(
+    output: Path, config: PortraitConfig, workers: int | None = None, progress: Progress | None = None
+) -> Summary:
+    """One small scene, with the portraits' caption and shard options."""
+    scene = MulticamConfig(
+        scenes=ScenesConfig(count=1),
+        video=SceneVideoConfig(width=512, height=288, frames=49),
+        cameras=CamerasConfig(count=4, families=("rand", "orbit", "pan_left_right")),
+        caption=config.caption,
+        shards=config.shards,
+    )
+    return build_multicam(output / "multicam", scene, workers, progress)

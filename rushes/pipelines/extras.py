@@ -5,7 +5,11 @@ from importlib.util import find_spec
 from rushes.schemas.errors import SetupError
 
 _CLIPS = ("cv2", "filelock", "psutil", "threadpoolctl")
-MODULES_BY_EXTRA = {"clips": _CLIPS, "portrait": (*_CLIPS, "ai_edge_litert", "numba")}
+MODULES_BY_EXTRA = {
+    "clips": _CLIPS,
+    "portrait": (*_CLIPS, "ai_edge_litert", "numba"),
+    "multicam": (*_CLIPS, "anny", "moderngl", "numba"),
+}
 
 
 def require_extra(extra: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rushes.pipelines.stage import BatchStage, Outputs, RecordStage, Resources
 from rushes.preprocessing.captions import choice
@@ -13,7 +13,8 @@ from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.config import FaceConfig, SegmentConfig, TrackConfig, VideoConfig
 from rushes.schemas.conventions import FPS
 from rushes.schemas.manifest import ModelVersion
-from rushes.schemas.records import Clip, Rejection, Source
+from rushes.schemas.records import Clip, Record, Rejection, Source
+from rushes.schemas.scene_records import Scene
 from rushes.storage.task_context import TaskContext
 from rushes.storage.work import WorkFolder
 
@@ -113,8 +114,9 @@ class TrackStage(RecordStage[Clip, "Tracker"]):
 
 
 @dataclass(frozen=True)
-class CaptionStage(BatchStage[Clip, "Captioner"]):
-    name, version, output = "caption", 1, Clip
+class CaptionStage(BatchStage[Clip | Scene, "Captioner"]):
+    name, version = "caption", 1
+    output: ClassVar[type[Record]] = Clip
     packages = ("torch", "transformers")
 
     caption: CaptionConfig
@@ -138,7 +140,7 @@ class CaptionStage(BatchStage[Clip, "Captioner"]):
 
         return LocalCaptioner(self.caption)
 
-    def process_batch(self, tools: "Captioner", records: Sequence[Clip], work: WorkFolder) -> list[Outputs]:
+    def process_batch(self, tools: "Captioner", records: Sequence[Clip | Scene], work: WorkFolder) -> list[Outputs]:
         from rushes.media.clip_reader import read_frames
         from rushes.preprocessing.captions.captioner import ClipView, Unusable, describe
 
@@ -146,7 +148,8 @@ class CaptionStage(BatchStage[Clip, "Captioner"]):
         views = []
         for clip in records:
             middles = [(2 * part + 1) * clip.frames // (2 * shown) for part in range(shown)]
-            views.append(ClipView(read_frames(work.path_of(clip.video).read_bytes(), middles), clip.head_motion))
+            head_motion = clip.head_motion if isinstance(clip, Clip) else None
+            views.append(ClipView(read_frames(work.path_of(clip.video).read_bytes(), middles), head_motion))
         return [
             [clip.rejected(self.name, "no_caption", said.detail)]
             if isinstance(said, Unusable)

@@ -39,7 +39,7 @@ class Ledger:
         if entry is None:
             return None
         outputs = [
-            Rejection.model_validate(fields) if is_rejection else self._stage.output.model_validate(fields)
+            (self._stage.rejection if is_rejection else self._stage.output).model_validate(fields)
             for is_rejection, fields in entry
         ]
         files = [file for output in outputs if isinstance(output, Record) for file in output.files()]

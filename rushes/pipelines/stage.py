@@ -33,6 +33,7 @@ class Stage(ABC, Generic[InT, ToolsT]):
     version: ClassVar[int]
     """Raise it when the same input and settings come to give another result."""
     output: ClassVar[type[Record]]
+    rejection: ClassVar[type[Rejection]] = Rejection
     packages: ClassVar[tuple[str, ...]] = ()
     """Their versions go into the manifest."""
 

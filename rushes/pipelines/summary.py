@@ -1,6 +1,6 @@
 """What a build did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rushes.pipelines.progress import StageProgress
@@ -19,6 +19,15 @@ class RejectedSpan:
 
 
 @dataclass(frozen=True)
+class RejectedScene(RejectedSpan):
+    """Its `source` is the key that the sample would have had."""
+
+    environment: str
+    family: str | None
+    figure: float | None
+
+
+@dataclass(frozen=True)
 class Summary:
     output: Path
     files: int
@@ -28,6 +37,9 @@ class Summary:
     rejected: list[RejectedSpan]
     stages: dict[str, StageProgress]
     wall_s: float
+    families: dict[str, int] | None = None
+    """For scenes: how many of the kept cameras have each trajectory family."""
+    notices: list[str] = field(default_factory=list)
 
     @property
     def footage_s(self) -> float:

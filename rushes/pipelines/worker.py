@@ -30,7 +30,7 @@ ONE_THREAD = dict.fromkeys(
         "RAYON_NUM_THREADS",
     ),
     "1",
-)
+) | {"LP_NUM_THREADS": "0"}  # Mesa's software renderer counts the threads that it adds.
 REPORTED_STEP = 0.002
 
 

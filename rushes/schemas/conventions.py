@@ -5,6 +5,10 @@ Cameras use OpenCV axes (x right, y down, z forward) and metres. Pixel centres l
 
 FORMAT_VERSION = 1
 FPS = 25
+TRAIN_SPLIT = "train"
+SPLITS = (TRAIN_SPLIT, "val", "test")
+MULTICAM_KIND = "multicam"
+PLAN_MEMBER = "plan.json"
 
 MANIFEST_FILE = "dataset.json"
 INDEX_FILE = "index.parquet"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from rushes.schemas.conventions import FORMAT_VERSION
 from rushes.schemas.section import Section
@@ -38,3 +38,12 @@ class Manifest(Section):
     shards: list[ShardEntry]
     next_shard_number: int
     """A number is never used twice, so a cached shard can never be stale."""
+    environment_splits: dict[str, str] | None = None
+    """Of every environment that the dataset has ever held."""
+    credits: list[dict[str, Any]] | None = None
+    """Authors and licences of the user's assets."""
+    unreadable_assets: list[str] | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_other_kinds_fields(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in serialise(self).items() if value is not None}

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.config import ShardConfig
+from rushes.schemas.conventions import MULTICAM_KIND
 from rushes.schemas.scene_plan import Family
 from rushes.schemas.section import Section
 from rushes.schemas.warp_config import CheckConfig, WarpConfig
@@ -116,7 +117,7 @@ class SplitsConfig(Section):
 class MulticamConfig(Section):
     """Options of `rushes multicam`."""
 
-    kind: ClassVar[str] = "multicam"
+    kind: ClassVar[str] = MULTICAM_KIND
 
     scenes: ScenesConfig = ScenesConfig()
     video: SceneVideoConfig = SceneVideoConfig()

@@ -6,6 +6,8 @@ the way that it travels, with z straight ahead of it and x toward its left. Came
 
 from typing import Literal
 
+from pydantic import Field
+
 from rushes.schemas.section import Section
 
 Family = Literal[
@@ -53,7 +55,7 @@ class Catalogue(Section):
 
     environments: list[EnvironmentEntry]
     characters: list[CharacterEntry]
-    skies: list[str] = []
+    skies: list[str] = Field(default_factory=list)
     """Names of HDRIs."""
 
 

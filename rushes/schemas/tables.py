@@ -4,21 +4,42 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
+from rushes.schemas.conventions import MULTICAM_KIND
+
 MANIFEST_METADATA_KEY = b"rushes.manifest"
 
-REJECTS_SCHEMA = pa.schema(
-    [
-        ("source", pa.string()),
-        ("start_s", pa.float64()),
-        ("end_s", pa.float64()),
-        ("stage", pa.string()),
-        ("reason", pa.string()),
-        ("detail", pa.string()),
-    ]
-)
+_FOOTAGE_COLUMNS = [
+    ("source", pa.string()),
+    ("source_key", pa.string()),
+    ("start_s", pa.float64()),
+    ("end_s", pa.float64()),
+]
+_SCENE_COLUMNS = [
+    ("seed", pa.int64()),
+    ("scene", pa.int32()),
+    ("environment", pa.string()),
+    ("fps", pa.int32()),
+    ("cameras", pa.int32()),
+    ("families", pa.list_(pa.string())),
+]
 
 
-def index_schema(score_names: Iterable[str]) -> pa.Schema:
+def rejects_schema(kind: str) -> pa.Schema:
+    of_scenes = [("environment", pa.string()), ("family", pa.string()), ("figure", pa.float64())]
+    return pa.schema(
+        [
+            ("source", pa.string()),
+            ("start_s", pa.float64()),
+            ("end_s", pa.float64()),
+            ("stage", pa.string()),
+            ("reason", pa.string()),
+            ("detail", pa.string()),
+            *(of_scenes if kind == MULTICAM_KIND else []),
+        ]
+    )
+
+
+def index_schema(kind: str, score_names: Iterable[str]) -> pa.Schema:
     member = pa.struct([("name", pa.string()), ("offset", pa.int64()), ("size", pa.int64())])
     return pa.schema(
         [
@@ -31,10 +52,7 @@ def index_schema(score_names: Iterable[str]) -> pa.Schema:
             ("caption", pa.string()),
             ("appearance", pa.string()),
             ("motion", pa.string()),
-            ("source", pa.string()),
-            ("source_key", pa.string()),
-            ("start_s", pa.float64()),
-            ("end_s", pa.float64()),
+            *(_SCENE_COLUMNS if kind == MULTICAM_KIND else _FOOTAGE_COLUMNS),
             ("scores", pa.struct([(name, pa.float64()) for name in sorted(score_names)])),
             ("members", pa.list_(member)),
             ("digest", pa.string()),

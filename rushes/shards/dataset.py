@@ -7,19 +7,28 @@ from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rushes.schemas.conventions import FORMAT_VERSION, INDEX_FILE, REJECTS_FILE
+from rushes.schemas import scene_members
+from rushes.schemas.conventions import FORMAT_VERSION, INDEX_FILE, PLAN_MEMBER, REJECTS_FILE
 from rushes.schemas.errors import DatasetError
 from rushes.schemas.manifest import Manifest
 from rushes.schemas.tables import MANIFEST_METADATA_KEY
 
 if TYPE_CHECKING:
-    from rushes.schemas.arrays import Pixels
+    from rushes.schemas.arrays import Bools, Floats, Ints, Pixels
+    from rushes.schemas.scene_plan import ScenePlan
     from rushes.schemas.track import Track
+
+
+class Cameras(NamedTuple):
+    intrinsics: "Floats"
+    """(C, T, 3, 3)"""
+    camera_to_world: "Floats"
+    """(C, T, 4, 4)"""
 
 
 @dataclass(frozen=True)
@@ -50,9 +59,10 @@ class StoredSample:
     def metadata(self) -> dict[str, Any]:
         return dict(json.loads(self.read("json")))
 
-    def video(self, frames: Sequence[int] | None = None) -> "Pixels":
-        """RGB, (T, H, W, 3)."""
-        return self._frames("mp4", frames)
+    def video(self, frames: Sequence[int] | None = None, camera: int = 0) -> "Pixels":
+        """RGB, (T, H, W, 3). Of a scene's cameras, 0 is the source."""
+        is_clip = "cameras" not in self.row and camera == 0
+        return self._frames("mp4" if is_clip else scene_members.camera_member(camera, scene_members.COLOUR), frames)
 
     def normals(self, frames: Sequence[int] | None = None) -> "Pixels":
         """RGB, (T, H, W, 3)."""
@@ -62,6 +72,45 @@ class StoredSample:
         from rushes.schemas.track import Track
 
         return Track.load(BytesIO(self.read("track.npz")))
+
+    def cameras(self) -> Cameras:
+        import numpy as np
+
+        with np.load(BytesIO(self.read(scene_members.CAMERAS_MEMBER)), allow_pickle=False) as arrays:
+            return Cameras(arrays["intrinsics"], arrays["camera_to_world"])
+
+    def depth(self, frames: Sequence[int] | None = None, camera: int = 0) -> "Floats":
+        """Planar z in metres, (T, H, W); 0 where there is no surface."""
+        return self._metres(self._grey(camera, scene_members.DEPTH, frames))
+
+    def warp(self, frames: Sequence[int] | None = None, *, camera: int) -> "Floats":
+        """The source's depth as a target camera sees it, in the form of `depth`."""
+        return self._metres(self._grey(camera, scene_members.WARP, frames))
+
+    def mask(self, frames: Sequence[int] | None = None, *, camera: int) -> "Bools":
+        """(T, H, W): true where the source saw what a target camera sees."""
+        return self._grey(camera, scene_members.MASK, frames) > 0
+
+    def warped_video(self, frames: Sequence[int] | None = None, *, camera: int) -> "Pixels":
+        """RGB, (T, H, W, 3). Only in sets built with `warp.rgb`."""
+        return self._frames(scene_members.camera_member(camera, scene_members.WARPED_COLOUR), frames)
+
+    def plan(self) -> "ScenePlan":
+        from rushes.schemas.scene_plan import ScenePlan
+
+        return ScenePlan.model_validate_json(self.read(PLAN_MEMBER))
+
+    def _grey(self, camera: int, kind: str, frames: Sequence[int] | None) -> "Ints":
+        from rushes.media.lossless import read_grey_frames
+
+        mkv = self.read(scene_members.camera_member(camera, kind))
+        return read_grey_frames(mkv, range(self.row["frames"]) if frames is None else frames)
+
+    def _metres(self, codes: "Ints") -> "Floats":
+        from rushes.geometry.depth_codes import decode_depth
+
+        metadata = self.metadata()
+        return decode_depth(codes, metadata["depth_near_m"], metadata["depth_far_m"])
 
     def _frames(self, member: str, frames: Sequence[int] | None) -> "Pixels":
         from rushes.media.clip_reader import read_frames

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from rushes.schemas.conventions import INDEX_FILE, MANIFEST_FILE, REJECTS_FILE, SHARDS_FOLDER
 from rushes.schemas.manifest import Manifest, ShardEntry, SplitEntry
 from rushes.schemas.records import PackedShard
-from rushes.schemas.tables import MANIFEST_METADATA_KEY, REJECTS_SCHEMA, index_schema
+from rushes.schemas.tables import MANIFEST_METADATA_KEY, index_schema, rejects_schema
 from rushes.storage.files import file_sha256, has_size
 from rushes.storage.work import WorkFolder
 
@@ -64,8 +64,8 @@ class Publisher:
             self.work.path_of(shard.tar).replace(self.root / entry.path)
 
         text = (manifest.model_dump_json(indent=1) + "\n").encode()
-        schema = index_schema(rows[0]["scores"] if rows else ["picture_change"])
-        self._write(self.root / REJECTS_FILE, _parquet(rejects, REJECTS_SCHEMA, {}))
+        schema = index_schema(manifest.kind, rows[0]["scores"] if rows else ["picture_change"])
+        self._write(self.root / REJECTS_FILE, _parquet(rejects, rejects_schema(manifest.kind), {}))
         self._write(self.root / INDEX_FILE, _parquet(rows, schema, {MANIFEST_METADATA_KEY: text}))
         self._write(self.root / MANIFEST_FILE, text)
 

@@ -1,14 +1,21 @@
-"""A clip as a sample: its members, and its row of the index."""
+"""A clip or a scene as a sample: its members, and its row of the index."""
 
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rushes.schemas.config import VideoConfig
-from rushes.schemas.conventions import FPS
+from rushes.schemas.conventions import FPS, TRAIN_SPLIT
 from rushes.schemas.records import Clip, Sample, StoredFile
+from rushes.schemas.scene_records import Scene
 from rushes.storage.files import digest_of
+
+if TYPE_CHECKING:
+    from rushes.schemas.multicam_config import SceneVideoConfig
+
+Described: TypeAlias = tuple[Sample, dict[str, Any]]
+"""A sample and its row, which lacks only its place in a shard."""
 
 
 def path_text(path: Path | str) -> str:
@@ -16,8 +23,7 @@ def path_text(path: Path | str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def sample_of(clip: Clip, source: Path, video: VideoConfig) -> tuple[Sample, dict[str, Any]]:
-    """The row lacks only the sample's place in a shard."""
+def sample_of(clip: Clip, source: Path, video: VideoConfig) -> Described:
     facts = {
         "key": clip.key,
         "source_key": clip.source_key,
@@ -41,5 +47,30 @@ def sample_of(clip: Clip, source: Path, video: VideoConfig) -> tuple[Sample, dic
         "track.npz": clip.track,
     }
     sample = Sample(key=clip.key, members={name: member for name, member in members.items() if member is not None})
-    digest = digest_of({name: item if isinstance(item, str) else item.sha256 for name, item in sample.members.items()})
-    return sample, facts | {"source": path_text(source), "digest": digest}
+    return sample, facts | {"source": path_text(source), "split": TRAIN_SPLIT, "digest": _digest(sample)}
+
+
+def sample_of_scene(scene: Scene, video: "SceneVideoConfig", split: str) -> Described:
+    facts = {
+        "key": scene.key,
+        "scene": scene.index,
+        "cameras": len(scene.families),
+        **scene.model_dump(include={"seed", "environment", "families", "caption", "appearance", "motion"}),
+        **video.model_dump(include={"frames", "width", "height", "fps"}),
+        # The worst target's.
+        "scores": {
+            "median_error": max(pair.median_error for pair in scene.check),
+            "within_tolerance": min(pair.within_tolerance for pair in scene.check),
+            "mask_coverage": min(pair.mask_coverage for pair in scene.check),
+            "shared_fraction": min(pair.shared_fraction for pair in scene.check),
+        },
+    }
+    text = json.dumps(
+        facts | scene.model_dump(include={"depth_near_m", "depth_far_m", "check", "device"}), sort_keys=True
+    )
+    sample = Sample(key=scene.key, members={**scene.members, "json": text, "txt": scene.caption})
+    return sample, facts | {"split": split, "digest": _digest(sample)}
+
+
+def _digest(sample: Sample) -> str:
+    return digest_of({name: item if isinstance(item, str) else item.sha256 for name, item in sample.members.items()})

@@ -12,10 +12,12 @@ import numpy as np
 
 from rushes.media.clip_reader import clip_shape
 from rushes.media.container import BadVideoError
-from rushes.schemas.conventions import MANIFEST_FILE
+from rushes.media.lossless import grey_shape
+from rushes.schemas.conventions import FPS, MANIFEST_FILE, MULTICAM_KIND
 from rushes.schemas.errors import DatasetError
 from rushes.schemas.manifest import ShardEntry
 from rushes.shards.dataset import Dataset, StoredSample, open_dataset
+from rushes.shards.scene_faults import scene_faults, split_faults
 from rushes.shards.tar import member_spans
 from rushes.storage.files import file_sha256
 
@@ -39,6 +41,8 @@ def _dataset_faults(dataset: Dataset, decode: bool) -> Iterator[str]:
         yield f"{path} cannot be read: {error}"
     keys = Counter(dataset.index["key"].to_pylist())
     yield from (f"the index lists {key} {count} times" for key, count in keys.items() if count > 1)
+    if dataset.manifest.kind == MULTICAM_KIND:
+        yield from split_faults(dataset)
 
     shards = dataset.index["shard"].to_pylist()
     by_shard = sorted(range(len(dataset)), key=shards.__getitem__)
@@ -83,9 +87,12 @@ def _sample_faults(sample: StoredSample, members: list[str], decode: bool) -> It
     if sample.read("txt").decode() != sample.caption:
         yield "its txt is not the caption in the index"
     expected = (row["frames"], row["width"], row["height"])
-    for member in (name for name in members if name.endswith("mp4")):
-        if (shape := tuple(clip_shape(sample.read(member), decode))) != expected:
+    for member in (name for name in members if name.endswith(("mp4", "mkv"))):
+        shape_of = clip_shape if member.endswith("mp4") else grey_shape
+        if (shape := tuple(shape_of(sample.read(member), decode, row.get("fps", FPS)))) != expected:
             yield f"{member} has frames, width and height {shape}, not {expected}"
+    if "cameras" in row:
+        yield from scene_faults(sample, members)
     if "track.npz" in members:
         track = sample.track()
         for name in ("expression", "neck", "head_to_camera", "intrinsics", "confidence", "landmarks_px"):

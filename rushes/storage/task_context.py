@@ -19,3 +19,8 @@ class TaskContext:
 
     def store(self, name: str, write: Callable[[Path], object]) -> StoredFile:
         return self.work.store(f"{self.prefix}.{name}", write)
+
+    def adopt(self, name: str, finished: Path) -> StoredFile:
+        """Move a file in from a scratch folder. It replaces what an interrupted run left, to match its companions."""
+        (self.work.root / f"{self.prefix}.{name}").unlink(missing_ok=True)
+        return self.store(name, finished.replace)

@@ -1,9 +1,11 @@
 """The `work/` folder: intermediate files, named by the key of the result that they belong to."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from rushes.schemas.records import StoredFile
 from rushes.storage.files import PARTIAL_SUFFIX, atomic_path, file_sha256, has_size
@@ -23,6 +25,12 @@ class WorkFolder:
         """An atomic write whose leftovers, after a kill, lie where `clear_partials` finds them."""
         return atomic_path(destination, scratch=self.root)
 
+    @contextmanager
+    def scratch_folder(self) -> Iterator[Path]:
+        """For files that are written side by side. It is removed afterwards, or by `clear_partials`."""
+        with TemporaryDirectory(PARTIAL_SUFFIX, dir=self.root) as folder:
+            yield Path(folder)
+
     def store(self, relative_path: str, write: Callable[[Path], object]) -> StoredFile:
         """Have `write` make the file, unless an interrupted run had already finished it."""
         path = self.root / relative_path
@@ -33,4 +41,7 @@ class WorkFolder:
 
     def clear_partials(self) -> None:
         for partial in self.root.glob(f"*{PARTIAL_SUFFIX}"):
-            partial.unlink()
+            if partial.is_dir():
+                shutil.rmtree(partial)
+            else:
+                partial.unlink()

@@ -1,9 +1,10 @@
 """From a seed to a scene plan. A scene does not depend on how many others there are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from difflib import get_close_matches
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 
@@ -43,7 +44,8 @@ def plan_scene(config: MulticamConfig, catalogue: Catalogue, index: int, attempt
         return np.random.default_rng([config.scenes.seed, stream, index, attempt, number])
 
     video, cameras = config.video, config.cameras
-    environment, duration_s = environment_of(config.scenes, catalogue, index), (video.frames - 1) / video.fps
+    (environment,) = deal_environments(config.scenes, catalogue, [index])
+    duration_s = (video.frames - 1) / video.fps
     subject = draw_role(catalogue, duration_s, TRAVEL_LIMITS_M[attempt], random(_Stream.SUBJECT))
     focal_mm = random(_Stream.LENS).uniform(config.lens.focal_mm, config.lens.max_focal_mm or config.lens.focal_mm)
     lens = Lens(focal_mm=round(focal_mm, 2))
@@ -81,7 +83,19 @@ def plan_scene(config: MulticamConfig, catalogue: Catalogue, index: int, attempt
     )
 
 
-def environments_in_use(config: ScenesConfig, catalogue: Catalogue) -> list[EnvironmentEntry]:
+def deal_environments(config: ScenesConfig, catalogue: Catalogue, indices: Iterable[int]) -> list[EnvironmentEntry]:
+    """Those of the scenes with these numbers. They are dealt like cards: none comes again before all have come."""
+    deck = _environments_in_use(config, catalogue)
+
+    @cache
+    def shuffled(round_number: int) -> list[EnvironmentEntry]:
+        order = np.random.default_rng([config.seed, _Stream.DEAL, round_number]).permutation(len(deck))
+        return [deck[place] for place in order]
+
+    return [shuffled(index // len(deck))[index % len(deck)] for index in indices]
+
+
+def _environments_in_use(config: ScenesConfig, catalogue: Catalogue) -> list[EnvironmentEntry]:
     known = {entry.name: entry for entry in catalogue.environments}
     for name in config.environments:
         if name not in known:
@@ -90,13 +104,6 @@ def environments_in_use(config: ScenesConfig, catalogue: Catalogue) -> list[Envi
     # In the order of a hash, so that a limit takes some of every kind.
     names = sorted(set(config.environments or known), key=lambda name: digest_of("deal", name))
     return [known[name] for name in names[: config.max_environments]]
-
-
-def environment_of(config: ScenesConfig, catalogue: Catalogue, index: int) -> EnvironmentEntry:
-    """Dealt like cards: none comes again before all have come."""
-    deck = environments_in_use(config, catalogue)
-    round_number, place = divmod(index, len(deck))
-    return deck[np.random.default_rng([config.seed, _Stream.DEAL, round_number]).permutation(len(deck))[place]]
 
 
 def _draw_light(skies: list[str], hdri_share: float, random: np.random.Generator) -> Light:

@@ -1,6 +1,7 @@
 """Where a scene's cameras start, and the paths that each may take."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -86,5 +87,5 @@ def draw_slot(
 
 
 def _path(family: str, poses: Floats, extent: float = 1, easing: float = 0) -> CameraPath:
-    rows = (poses[:, :3].reshape(-1, 12).round(9) + 0).tolist()  # Adding zero turns -0.0 into 0.0.
+    rows: Any = (poses[:, :3].reshape(-1, 12).round(9) + 0).tolist()  # Adding zero turns -0.0 into 0.0.
     return CameraPath(family=family, camera_to_subject=rows, extent=extent, easing=easing)

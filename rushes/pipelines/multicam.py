@@ -1,0 +1,80 @@
+"""A seed to a dataset of scenes: what `rushes multicam` does."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from rushes.pipelines.build import PathLike
+from rushes.pipelines.extras import require_extra
+from rushes.pipelines.progress import Progress
+from rushes.pipelines.scene_inputs import SceneInputs, check_keeps_scenes, find_scene_inputs
+from rushes.pipelines.scene_stages import scene_stages
+from rushes.pipelines.summary import RejectedScene, RejectedSpan, Summary
+from rushes.schemas.multicam_config import MulticamConfig
+from rushes.schemas.scene_records import Scene
+from rushes.shards.samples import path_text, sample_of_scene
+from rushes.shards.splits import assign_splits
+
+
+def require_renderer() -> None:
+    """Raise a SetupError that names what is missing, unless scenes can be drawn here."""
+    require_extra(MulticamConfig.kind)
+    from rushes.rendering.gl.context import require_egl
+
+    require_egl()
+
+
+def build_multicam(
+    output: PathLike, config: MulticamConfig, workers: int | None = None, progress: Progress | None = None
+) -> Summary:
+    """Build or resume a dataset of synchronized views. `workers` defaults to the cores."""
+    started_s = time.monotonic()
+    require_renderer()
+    from rushes.pipelines.assembly import assemble
+    from rushes.pipelines.job import started_job
+
+    progress, inputs = progress or Progress(), find_scene_inputs(config)
+    recipe = partial(scene_stages, fingerprint=inputs.fingerprint)
+    check = partial(check_keeps_scenes, config=config, inputs=inputs)
+    with started_job(Path(output).absolute(), config, recipe, check, workers, progress) as job:
+        outcome = job.runner.run(job.stages, inputs.orders)
+        scenes = [record for record in outcome.records if isinstance(record, Scene)]
+        duration_s = config.video.frames / config.video.fps
+        rejected: list[RejectedSpan] = [
+            RejectedScene(
+                rejection.source_key, end_s=duration_s, **rejection.model_dump(exclude={"source_key", "end_s"})
+            )
+            for rejection in outcome.rejections
+        ]
+        earlier = job.previous.manifest.environment_splits if job.previous is not None else None
+        shares = config.splits.shares(config.scenes.count)
+        splits = assign_splits((scene.environment for scene in scenes), shares, earlier or {})
+        shards = 0
+        if job.should_publish(len(scenes)):
+            described = [sample_of_scene(scene, config.video, splits[scene.environment]) for scene in scenes]
+            unreadable = [path_text(problem) for problem in inputs.unreadable_assets]
+            facts = {"environment_splits": splits, "credits": inputs.credits, "unreadable_assets": unreadable}
+            shards = len(assemble(job, described, rejected, facts).shards)
+    return Summary(
+        output=Path(output),
+        files=0,
+        samples=len(scenes),
+        shards=shards,
+        kept_s=duration_s * len(scenes),
+        rejected=rejected,
+        stages=dict(progress.stages),
+        wall_s=time.monotonic() - started_s,
+        families=Counter(family for scene in scenes for family in scene.families),
+        notices=_notices(inputs, shares, [splits[scene.environment] for scene in scenes]),
+    )
+
+
+def _notices(inputs: SceneInputs, shares: Mapping[str, float], scene_splits: Sequence[str]) -> list[str]:
+    empty = [
+        f"The {split} split is empty: no new environment fell in its share, and stored ones never move."
+        for split, share in shares.items()
+        if share and scene_splits and split not in scene_splits
+    ]
+    return [*empty, *(f"Asset left out: {problem}" for problem in inputs.unreadable_assets)]

@@ -1,0 +1,34 @@
+"""What `multicam` would do, found without rendering anything."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rushes.pipelines.extras import require_extra
+from rushes.pipelines.ledger import Ledger
+from rushes.pipelines.scene_inputs import SceneInputs, check_keeps_scenes, find_scene_inputs
+from rushes.pipelines.scene_stages import scene_stages
+from rushes.schemas.conventions import WORK_FOLDER
+from rushes.schemas.multicam_config import MulticamConfig
+from rushes.storage.work import WorkFolder
+
+
+@dataclass(frozen=True)
+class ScenePreview:
+    config: MulticamConfig
+    inputs: SceneInputs
+    already_rendered: int
+    stage_names: list[str]
+
+
+def preview_scenes(output: Path, config: MulticamConfig) -> ScenePreview:
+    require_extra(config.kind)
+    from rushes.pipelines.job import check_kind
+    from rushes.pipelines.output_folder import published_dataset
+
+    inputs = find_scene_inputs(config)
+    if (previous := published_dataset(output)) is not None:
+        check_kind(previous, config.kind)
+        check_keeps_scenes(previous, config, inputs)
+    stages = scene_stages(config, inputs.fingerprint)
+    ledger = Ledger(WorkFolder(output / WORK_FOLDER), stages[0])
+    return ScenePreview(config, inputs, sum(map(ledger.mentions, inputs.orders)), [stage.name for stage in stages])
