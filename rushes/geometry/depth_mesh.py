@@ -1,7 +1,9 @@
 """A depth map as a mesh: a vertex at each pixel centre, and two triangles to a cell.
 
 Square blocks of cells that lie in one plane are merged, which leaves the surface as it was and removes most of the
-triangles. The work is done on nearness, 1 / z, because a plane's nearness is linear in the picture.
+triangles. The work is done on nearness, 1 / z, because a plane's nearness is linear in the picture. Indices
+are unsigned, which spares numba its wrap-around checks, and lists grow by "write, then count if wanted", which spares
+the processor branches that it cannot predict.
 """
 
 from dataclasses import dataclass
@@ -37,10 +39,13 @@ def mesh_from_depth(depth_m: Floats, intrinsics: Floats) -> DepthMesh:
     if depth_m.ndim != 2 or min(depth_m.shape) < 3:
         raise ValueError(f"a depth map must be (H, W) and at least 3x3, not {depth_m.shape}")
     nearness = _padded_nearness(np.ascontiguousarray(depth_m, np.float32))
-    blocks, is_corner = _flat_blocks(nearness)
+    (cells, *blocks), is_corner = _flat_blocks(nearness)
     points, vertex_ids = _vertices(nearness, is_corner, np.asarray(intrinsics, np.float64))
-    smooth_step = STEEPEST_SLOPE / min(intrinsics[0, 0], intrinsics[1, 1])
-    return DepthMesh(points, *_triangulate(nearness, blocks, is_corner, vertex_ids, len(points), float(smooth_step)))
+    outline = is_corner[[0, -1]].sum() + is_corner[1:-1, [0, -1]].sum()
+    triangles = np.empty((2 * len(points) - outline - 2, 3), np.int32)  # Euler's formula.
+    merged = _add_blocks(triangles, np.concatenate(blocks), is_corner, vertex_ids)
+    smooth_step = float(STEEPEST_SLOPE / min(intrinsics[0, 0], intrinsics[1, 1]))
+    return DepthMesh(points, triangles, _add_cells(triangles, merged, nearness, cells, vertex_ids, smooth_step))
 
 
 @njit(cache=True, inline="always")
@@ -99,124 +104,112 @@ def _flat_parents(nearness: Floats, is_flat: Bools) -> Bools:
 
 
 @njit(cache=True, nogil=True)
-def _flat_blocks(nearness: Floats) -> tuple[Ints, Bools]:
-    """The largest flat blocks that tile the grid, as rows of (top, left, side); and which vertices are corners."""
-    rows, columns = nearness.shape[0] - 1, nearness.shape[1] - 1
-    is_flat, corners = [np.ones((rows, columns), np.bool_)], nearness
-    for _ in range(LEVELS):
-        is_flat.append(_flat_parents(corners, is_flat[-1]))
-        corners = np.ascontiguousarray(corners[::2, ::2])
-    blocks, count = np.empty((rows * columns, 3), np.int16), 0
-    is_corner = np.zeros(nearness.shape, np.bool_)
-    waiting = np.empty((3 * LEVELS + 1, 3), np.int64)
-    for tile_top in range(0, rows, 1 << LEVELS):
-        for tile_left in range(0, columns, 1 << LEVELS):
-            waiting[0, 0], waiting[0, 1], waiting[0, 2] = tile_top, tile_left, LEVELS
-            depth = 1
-            while depth:
-                depth -= 1
-                top, left, level = waiting[depth, 0], waiting[depth, 1], waiting[depth, 2]
-                side = 1 << level
-                bottom, right = top + side, left + side
-                if bottom <= rows and right <= columns and (level == 0 or is_flat[level][top >> level, left >> level]):
-                    blocks[count, 0], blocks[count, 1], blocks[count, 2] = top, left, side
-                    count += 1
-                    is_corner[top, left] = is_corner[top, right] = True
-                    is_corner[bottom, left] = is_corner[bottom, right] = True
-                elif top < rows and left < columns:
-                    for quarter in range(3, -1, -1):
-                        waiting[depth, 0] = top + (quarter >> 1) * (side >> 1)
-                        waiting[depth, 1], waiting[depth, 2] = left + (quarter & 1) * (side >> 1), level - 1
-                        depth += 1
-    return blocks[:count], is_corner
+def _unmerged(is_flat: Bools, parents: Bools, side: int, is_corner: Bools) -> Ints:
+    """The flat blocks of one size that no larger one holds, as rows of (top, left, side). Marks their corners."""
+    blocks, count = np.empty((is_flat.size + 1, 3), np.uint16), np.uint32(0)
+    open_columns, opened = np.empty(is_flat.shape[1] + 1, np.uint32), np.uint32(0)
+    for row in range(is_flat.shape[0]):
+        if row % 2 == 0:
+            opened = np.uint32(0)
+            for column in range((is_flat.shape[1] + 1) // 2):
+                is_merged = row // 2 < parents.shape[0] and column < parents.shape[1] and parents[row // 2, column]
+                open_columns[opened], opened = 2 * column, np.uint32(opened + (not is_merged))
+        for start in open_columns[:opened]:
+            for column in (start, np.uint32(start + 1)):
+                blocks[count, 0], blocks[count, 1], blocks[count, 2] = row * side, column * side, side
+                count = np.uint32(count + (column < is_flat.shape[1] and is_flat[row, column]))
+    for block in range(count):
+        top, left = blocks[block, 0], blocks[block, 1]
+        bottom, right = np.uint32(top + side), np.uint32(left + side)
+        is_corner[top, left] = is_corner[top, right] = is_corner[bottom, left] = is_corner[bottom, right] = True
+    return blocks[:count]
+
+
+def _flat_blocks(nearness: Floats) -> tuple[list[Ints], Bools]:
+    """The largest flat blocks that tile the grid, by size from single cells up; and which vertices are corners."""
+    is_flat, is_corner = np.ones(np.subtract(nearness.shape, 1), bool), np.zeros(nearness.shape, bool)
+    blocks = []
+    for level in range(LEVELS + 1):
+        corners = np.ascontiguousarray(nearness[:: 1 << level, :: 1 << level])
+        parents = _flat_parents(corners, is_flat) if level < LEVELS else np.empty((0, 0), bool)
+        blocks.append(_unmerged(is_flat, parents, 1 << level, is_corner))
+        is_flat = parents
+    return blocks, is_corner
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _vertices(nearness: Floats, is_corner: Bools, intrinsics: Floats) -> tuple[Floats, Ints]:
     rows, columns = nearness.shape
     points = np.empty((np.count_nonzero(is_corner), 3), np.float32)
-    vertex_ids, count = np.empty((rows, columns), np.int32), 0
+    vertex_ids, count = np.empty((rows, columns), np.int32), np.uint32(0)
     per_column, per_row = 1 / intrinsics[0, 0], 1 / intrinsics[1, 1]
+    used = np.empty(columns + 1, np.uint32)
     for row in range(rows):
+        found = np.uint32(0)
         for column in range(columns):
-            if is_corner[row, column]:
-                # The ring's vertices move halfway in, to the picture's edge; for the others this changes nothing.
-                inner_row, inner_column = min(max(row, 1), rows - 2), min(max(column, 1), columns - 2)
-                z = 2 / (nearness[row, column] + nearness[inner_row, inner_column])
-                points[count, 0] = ((column + inner_column - 1) / 2 - intrinsics[0, 2]) * per_column * z
-                points[count, 1] = ((row + inner_row - 1) / 2 - intrinsics[1, 2]) * per_row * z
-                points[count, 2] = z
-                vertex_ids[row, column] = count
-                count += 1
+            used[found], found = column, np.uint32(found + is_corner[row, column])
+        for column in used[:found]:
+            # The ring's vertices move halfway in, to the picture's edge; for the others this changes nothing.
+            inner_row, inner_column = np.uint32(min(max(row, 1), rows - 2)), np.uint32(min(max(column, 1), columns - 2))
+            z = 2 / (nearness[row, column] + nearness[inner_row, inner_column])
+            points[count, 0] = ((column + inner_column - 1) / 2 - intrinsics[0, 2]) * per_column * z
+            points[count, 1] = ((row + inner_row - 1) / 2 - intrinsics[1, 2]) * per_row * z
+            points[count, 2] = z
+            vertex_ids[row, column], count = count, np.uint32(count + 1)
     return points, vertex_ids
 
 
 @njit(cache=True, inline="always")
-def _is_jump(nearness: Floats, at: int, stride: int, smooth_step: float) -> bool:
-    """Whether depth jumps between two neighbours in the flattened grid."""
-    start, end = nearness[at], nearness[at + stride]
+def _is_jump(before: float, start: float, end: float, after: float, smooth_step: float) -> bool:
+    """Whether depth jumps between the middle two of four nearnesses in a line."""
     step = end - start
-    if abs(step) <= smooth_step * min(start, end):
-        return False
-    if at >= stride and _continues(step, start - nearness[at - stride]):
-        return False
-    return not (at + 2 * stride < len(nearness) and _continues(step, nearness[at + 2 * stride] - end))
-
-
-@njit(cache=True, inline="always")
-def _next_corner(is_corner: Bools, at: int, turn: int, stride: int, stride_after_turn: int) -> int:
-    step = stride if at < turn else stride_after_turn
-    at += step
-    while not is_corner[at]:
-        at += step
-    return at
-
-
-@njit(cache=True, inline="always")
-def _put(triangles: Ints, slot: int, vertex_ids: Ints, a: int, b: int, c: int) -> None:
-    triangles[slot, 0], triangles[slot, 1], triangles[slot, 2] = vertex_ids[a], vertex_ids[b], vertex_ids[c]
+    is_grazing = _continues(step, start - before) | _continues(step, after - end)
+    return (abs(step) > smooth_step * min(start, end)) & (not is_grazing)
 
 
 @njit(cache=True, nogil=True)
-def _triangulate(
-    grid: Floats, blocks: Ints, corner_grid: Bools, id_grid: Ints, vertices: int, smooth_step: float
-) -> tuple[Ints, int]:
-    """Surface triangles fill the array from its start, and stretched ones from its end."""
-    down = grid.shape[1]
-    nearness, is_corner, ids = grid.ravel(), corner_grid.ravel(), id_grid.ravel()
-    outline = corner_grid[0].sum() + corner_grid[-1].sum() + corner_grid[1:-1, 0].sum() + corner_grid[1:-1, -1].sum()
-    triangles = np.empty((2 * vertices - outline - 2, 3), np.int32)  # Euler's formula.
-    surfaces, stretched = 0, len(triangles)
+def _add_cells(triangles: Ints, count: int, grid: Floats, cells: Ints, ids: Ints, smooth_step: float) -> int:
+    """Surface triangles go on from `count`, and stretched ones back from the array's end. Returns where they meet."""
+    last_row, last_column = np.uint32(grid.shape[0] - 1), np.uint32(grid.shape[1] - 1)
+    free_end = len(triangles)
+    for cell in range(len(cells)):
+        top, left = np.uint32(cells[cell, 0]), np.uint32(cells[cell, 1])
+        above, bottom, below = np.uint32(max(top - 1, 0)), np.uint32(top + 1), np.uint32(min(top + 2, last_row))
+        before, right, after = np.uint32(max(left - 1, 0)), np.uint32(left + 1), np.uint32(min(left + 2, last_column))
+        for row, column, first, last in ((top, left, right, left), (bottom, right, left, right)):
+            # The two sides that meet at its right angle fix a triangle's plane.
+            is_stretched = _is_jump(
+                grid[row, before], grid[row, left], grid[row, right], grid[row, after], smooth_step
+            ) | _is_jump(grid[above, column], grid[top, column], grid[bottom, column], grid[below, column], smooth_step)
+            free_end -= is_stretched
+            slot = np.uint32(free_end if is_stretched else count)
+            count += not is_stretched
+            triangles[slot, 0], triangles[slot, 1] = ids[row, first], ids[row, last]
+            triangles[slot, 2] = ids[np.uint32(top + bottom - row), column]
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _add_blocks(triangles: Ints, blocks: Ints, is_corner: Bools, ids: Ints) -> int:
+    """Two walks round each block are laced together. They take in its neighbours' corners, so no crack opens."""
+    upper, lower = np.empty((2 << LEVELS) + 1, np.int32), np.empty((2 << LEVELS) + 1, np.int32)
+    count = np.uint32(0)
     for block in range(len(blocks)):
-        top_left, side = blocks[block, 0] * down + blocks[block, 1], int(blocks[block, 2])
-        top_right, bottom_left = top_left + side, top_left + side * down
-        bottom_right = bottom_left + side
-        if side == 1:
-            for corner, across, below in ((top_left, top_left, top_left), (bottom_right, bottom_left, top_right)):
-                if _is_jump(nearness, across, 1, smooth_step) or _is_jump(nearness, below, down, smooth_step):
-                    slot = stretched = stretched - 1
-                else:
-                    slot, surfaces = surfaces, surfaces + 1
-                if corner == top_left:
-                    _put(triangles, slot, ids, top_left, bottom_left, top_right)
-                else:
-                    _put(triangles, slot, ids, top_right, bottom_left, bottom_right)
-            continue
-        # Two walks round the block are laced together. They take in its neighbours' corners, so no crack opens.
-        upper = _next_corner(is_corner, top_left, top_right, 1, down)
-        lower = _next_corner(is_corner, top_left, bottom_left, down, 1)
-        _put(triangles, surfaces, ids, top_left, lower, upper)
-        next_upper = _next_corner(is_corner, upper, top_right, 1, down)
-        next_lower = _next_corner(is_corner, lower, bottom_left, down, 1)
-        surfaces += 1
-        while next_upper != next_lower:
-            if next_upper < next_lower:
-                _put(triangles, surfaces, ids, upper, lower, next_upper)
-                upper, next_upper = next_upper, _next_corner(is_corner, next_upper, top_right, 1, down)
-            else:
-                _put(triangles, surfaces, ids, upper, lower, next_lower)
-                lower, next_lower = next_lower, _next_corner(is_corner, next_lower, bottom_left, down, 1)
-            surfaces += 1
-        _put(triangles, surfaces, ids, upper, lower, bottom_right)
-        surfaces += 1
-    return triangles, surfaces
+        top, left, side = blocks[block, 0], blocks[block, 1], blocks[block, 2]
+        upper[0] = lower[0] = ids[top, left]
+        uppers = lowers = np.uint32(1)
+        for way in range(1, 2 * side):
+            first, then = min(way, side), max(way - side, 0)
+            row, column = np.uint32(top + then), np.uint32(left + first)
+            upper[uppers], uppers = ids[row, column], np.uint32(uppers + is_corner[row, column])
+            row, column = np.uint32(top + first), np.uint32(left + then)
+            lower[lowers], lowers = ids[row, column], np.uint32(lowers + is_corner[row, column])
+        upper[uppers] = lower[lowers] = ids[np.uint32(top + side), np.uint32(left + side)]
+        on_upper, on_lower = np.uint32(0), np.uint32(1)
+        for _ in range(uppers + lowers - 2):
+            next_upper, next_lower = upper[np.uint32(on_upper + 1)], lower[np.uint32(on_lower + 1)]
+            triangles[count, 0], triangles[count, 1] = upper[on_upper], lower[on_lower]
+            triangles[count, 2], count = min(next_upper, next_lower), np.uint32(count + 1)
+            takes_upper = next_upper < next_lower  # Vertices are numbered in reading order.
+            on_upper, on_lower = np.uint32(on_upper + takes_upper), np.uint32(on_lower + (not takes_upper))
+    return int(count)
