@@ -30,12 +30,21 @@ class Warp(NamedTuple):
 class SourceFrame:
     """One frame of the source. Its mesh is built once, however many targets it is warped to."""
 
-    def __init__(self, depth_m: Floats, camera: Camera) -> None:
-        self.depth_m, self.camera = depth_m, camera
+    def __init__(self, depth_m: Floats, camera: Camera, thickness: float | None = None) -> None:
+        """Stretched triangles occlude for `thickness` times their front edge's depth; with None, all the way."""
+        self.depth_m, self.camera, self._thickness = depth_m, camera, thickness
 
     @cached_property
     def mesh(self) -> DepthMesh:
         return mesh_from_depth(self.depth_m, self.camera.intrinsics)
+
+    @cached_property
+    def past_thickness_m(self) -> Floats | None:
+        """How far each corner of each stretched triangle lies behind the part that occludes."""
+        if self._thickness is None:
+            return None
+        mesh = self.mesh
+        return _past_thickness(mesh.points, mesh.triangles[mesh.surface_triangles :], float(self._thickness))
 
 
 class Warper:
@@ -50,22 +59,22 @@ class Warper:
             return Warp(source.depth_m.astype(np.float32), np.full(shape, OBSERVED, np.uint8))
         mesh, drawn = source.mesh, self._rasteriser
         points = _transformed(mesh.points, np.linalg.inv(target.camera_to_world) @ source.camera.camera_to_world)
-        drawn.draw(points, mesh.triangles, target.intrinsics, two_sided=mesh.surface_triangles)
+        drawn.draw(points, mesh.triangles, target.intrinsics, mesh.surface_triangles, source.past_thickness_m)
         depth_m, mask = _resolve(drawn.triangle_ids, drawn.inverse_depth, mesh.surface_triangles)
-        _keep_edge_samples(drawn.screen, mesh.triangles, mesh.surface_triangles, drawn.triangle_ids, depth_m, mask)
+        _keep_edge_samples(
+            drawn.projected.screen, mesh.triangles, mesh.surface_triangles, drawn.triangle_ids, depth_m, mask
+        )
         return Warp(depth_m, mask)
 
 
-def reprojection(seen_from: Camera, into: Camera) -> Floats:
-    """(3, 4): from (column, row, 1, 1 / z) to (column, row, 1) * z' / z, with pixel centres at whole numbers."""
-    to_centres = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
-    moved = to_centres @ into.intrinsics @ (np.linalg.inv(into.camera_to_world) @ seen_from.camera_to_world)[:3]
-    return np.column_stack([moved[:, :3] @ np.linalg.inv(to_centres @ seen_from.intrinsics), moved[:, 3]])
-
-
-def warp_colours(source_rgb: Pixels, source: Camera, target: Camera, warp: Warp) -> Pixels:
-    """The source's colours at each pixel of a warp; black outside the mask."""
-    return _sample_colours(source_rgb, reprojection(target, source), warp.depth_m, warp.mask)
+@njit(cache=True, nogil=True)
+def _past_thickness(points: Floats, triangles: Ints, thickness: float) -> Floats:
+    past_m = np.empty(triangles.shape, np.float32)
+    for i in range(len(triangles)):
+        depths_m = points[triangles[i, 0], 2], points[triangles[i, 1], 2], points[triangles[i, 2], 2]
+        for corner in range(3):
+            past_m[i, corner] = depths_m[corner] - min(depths_m) * (1 + thickness)
+    return past_m
 
 
 @njit(cache=True, nogil=True)
@@ -109,29 +118,3 @@ def _keep_edge_samples(
                 row, column = np.uint32(y), np.uint32(x)
                 if triangle_ids[row, column] == triangle:
                     depth_m[row, column], mask[row, column] = _depth_m(nearness), OBSERVED
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _sample_colours(rgb: Pixels, to_source: Floats, depth_m: Floats, mask: Pixels) -> Pixels:
-    warped = np.zeros((*mask.shape, 3), np.uint8)
-    for row in range(mask.shape[0]):
-        for column in range(mask.shape[1]):
-            if not mask[row, column]:
-                continue
-            x, y, _ = reproject(to_source, column, row, 1 / depth_m[row, column] if depth_m[row, column] else 0.0)
-            x, y = min(max(x, 0.0), rgb.shape[1] - 1.001), min(max(y, 0.0), rgb.shape[0] - 1.001)
-            left, top = int(x), int(y)
-            for channel in range(3):
-                upper = rgb[top, left, channel] * (left + 1 - x) + rgb[top, left + 1, channel] * (x - left)
-                lower = rgb[top + 1, left, channel] * (left + 1 - x) + rgb[top + 1, left + 1, channel] * (x - left)
-                warped[row, column, channel] = int(upper + (lower - upper) * (y - top) + 0.5)
-    return warped
-
-
-@njit(cache=True, inline="always", error_model="numpy")
-def reproject(matrix: Floats, column: int, row: int, nearness: float) -> tuple[float, float, float]:
-    """A pixel's column, row and 1 / z in the other camera of a `reprojection`."""
-    scale = 1 / (matrix[2, 0] * column + matrix[2, 1] * row + matrix[2, 2] + matrix[2, 3] * nearness)
-    x = matrix[0, 0] * column + matrix[0, 1] * row + matrix[0, 2] + matrix[0, 3] * nearness
-    y = matrix[1, 0] * column + matrix[1, 1] * row + matrix[1, 2] + matrix[1, 3] * nearness
-    return x * scale, y * scale, nearness * scale

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rushes.geometry.depth_codes import LAST_CODE, depth_table
-from rushes.geometry.depth_residuals import Residuals, SurfacePoints, lattice, residuals, surface_points
-from rushes.geometry.warp import Camera, reprojection
+from rushes.geometry.warp import Camera
+from rushes.geometry.warp_lookups import Residuals, SurfacePoints, lattice, reprojection, residuals, surface_points
 from rushes.rendering.recording.tallies import Tally
 from rushes.schemas.arrays import Floats, Ints, Pixels
 from rushes.schemas.geometry_report import Fault, FaultReason, PairFigures

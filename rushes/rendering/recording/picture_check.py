@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rushes.geometry.depth_residuals import lattice
+from rushes.geometry.warp_lookups import lattice
 from rushes.rendering.recording.tallies import MIN_EVIDENCE, Tally
 from rushes.rendering.renderer import View
 from rushes.schemas.arrays import Bools, Floats, Ints

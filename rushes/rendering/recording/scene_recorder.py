@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from rushes.geometry.depth_codes import decode_depth, encode_depth
-from rushes.geometry.warp import Camera, SourceFrame, Warper, warp_colours
+from rushes.geometry.warp import Camera, SourceFrame, Warper
+from rushes.geometry.warp_lookups import warp_colours
 from rushes.media.lossless import open_grey_video
 from rushes.media.picture import Picture
 from rushes.media.writer import open_clip
