@@ -11,7 +11,6 @@ from typing import Any
 from rushes.rendering.assets.faults import AssetError, reading_asset
 from rushes.rendering.assets.folder import AssetFolder
 from rushes.rendering.assets.gltf_schema import Asset
-from rushes.storage.files import file_sha256
 
 MAX_NOTICE_BYTES = 2**18
 MAX_TABLE_BYTES = 2**24
@@ -49,8 +48,7 @@ class Notices:
         self._texts: dict[str, str] = {}
         self._tables: dict[str, dict[str, dict[str, str]]] = {}
         self._tried: set[str] = set()
-        self._names = set(names)
-        self.sha256: dict[str, str] = {}
+        self._places = {*names, *(str(parent) for name in names for parent in PurePosixPath(name).parents)}
         self.problems: list[str] = []
 
     def credit(self, name: str, kind: str, embedded: dict[str, str]) -> Credit:
@@ -89,21 +87,19 @@ class Notices:
                 else:
                     self._folder.path(name, MAX_NOTICE_BYTES)
                     self._texts[name] = text.strip()
-                self.sha256[name] = file_sha256(path)
         except (AssetError, csv.Error) as error:
             self.problems.append(f"{name}: {error}")
 
     def _rows(self, name: str, text: str, delimiter: str) -> dict[str, dict[str, str]]:
         """By the file or folder in the first column. Empty if that column names none, so that the text is kept."""
-        quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-        lines = [line for line in csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting) if line]
+        quote = None if delimiter == "\t" else '"'
+        lines = [line for line in csv.reader(io.StringIO(text), delimiter=delimiter, quotechar=quote) if line]
         rows = {}
         for first, *cells in lines[1:]:
             place = posixpath.normpath(posixpath.join(posixpath.dirname(name), first.strip().replace("\\", "/")))
             if first.strip():
                 rows[place] = _credit_fields(dict(zip(lines[0][1:], cells, strict=False)))
-        known = self._names.union(str(parent) for file in self._names for parent in PurePosixPath(file).parents)
-        return rows if any(fields for place, fields in rows.items() if place in known) else {}
+        return rows if any(fields for place, fields in rows.items() if place in self._places) else {}
 
 
 def _credit_fields(fields: dict[str, Any]) -> dict[str, str]:

@@ -117,7 +117,7 @@ class EmissiveStrength(Entry):
 
 
 class MaterialExtensions(Entry):
-    glossy: SpecularGlossiness | None = Field(None, alias="KHR_materials_pbrSpecularGlossiness")
+    glossy: SpecularGlossiness | None = Field(default=None, alias="KHR_materials_pbrSpecularGlossiness")
     emission: EmissiveStrength = Field(default_factory=EmissiveStrength, alias="KHR_materials_emissive_strength")
 
 

@@ -15,7 +15,7 @@ from rushes.rendering.assets.folder import AssetFolder
 from rushes.rendering.assets.gltf_file import GltfFile
 from rushes.rendering.assets.memo import VERSION
 from rushes.rendering.assets.models import Model
-from rushes.rendering.assets.repertoire import Repertoire, repertoire
+from rushes.rendering.assets.repertoire import Repertoire, clips_by_skeleton, repertoire
 from rushes.rendering.assets.skies import read_sky
 from rushes.rendering.assets.survey import MODEL_SUFFIXES, SKY_SUFFIXES, Survey, survey
 from rushes.rendering.meshes import Body, Prop
@@ -63,7 +63,8 @@ class AssetLibrary:
         assets = [notices.credit(file, self._surveys[file].kind, self._surveys[file].credit) for file in used]
         self.credits: list[Credit] = assets + notices.texts()
         self.problems = sorted(self.problems + notices.problems)
-        self.fingerprint = digest_of(VERSION, [self._surveys[file].sha256 for file in used], notices.sha256)
+        self.fingerprint = digest_of(VERSION, [self._surveys[file].sha256 for file in used])
+        """Of the names and bytes of all that can appear in a picture. Correcting a credit renders nothing again."""
         self._last_props: dict[str, Prop] = {}
 
     def left_out(self, character: str) -> dict[str, str]:
@@ -128,10 +129,10 @@ class AssetLibrary:
         return surveys
 
     def _repertoires_of_all(self) -> dict[str, Repertoire]:
-        repertoires = {}
+        repertoires, pool = {}, clips_by_skeleton(self._surveys)
         for file in (file for file, found in self._surveys.items() if found.kind == "character"):
             try:
-                found = repertoire(file, self._surveys, self._open_model)
+                found = repertoire(file, self._surveys, pool, self._open_model)
                 if not found.left_out and not found.performances:
                     raise AssetError("is a character without animations, and no other file has any for its bones")
                 if not found.performances:

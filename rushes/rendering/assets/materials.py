@@ -15,6 +15,7 @@ from rushes.schemas.arrays import Floats, Pixels
 
 MAX_TEXTURE_BYTES = 256 * 2**20
 MAX_PICTURES = 256
+MAX_EMISSION = 16
 REPEAT, CLAMP, MIRROR = 10497, 33071, 33648
 CLAMP_MARGIN = 0.25
 """How much of a clamped texture's size is added on each side, as copies of its edge."""
@@ -89,6 +90,9 @@ class Finishes:
             self._wrapped[key] = self._shared(replace(finish.material, texture=texture))
         return self._wrapped[key], uvs
 
+    def double_sided(self, material: Material) -> Material:
+        return self._shared(replace(material, is_double_sided=True))
+
     def _convert(self, source: gltf_schema.Material) -> Finish:
         pbr = source.pbr_metallic_roughness
         factor, use = pbr.base_color_factor, pbr.base_color_texture
@@ -108,7 +112,7 @@ class Finishes:
             else:
                 glow = glow * self._mean_colour(source.emissive_texture) / np.maximum(self._mean_colour(use), 0.02)
         colour = np.maximum(colour, glow / max(glow.max(), 1))
-        emission = glow.sum() / colour.sum() if glow.any() else 0
+        emission = min(glow.sum() / colour.sum(), MAX_EMISSION) if glow.any() else 0
 
         cutoff = {"OPAQUE": 0, "MASK": source.alpha_cutoff, "BLEND": 0.5}[source.alpha_mode]
         least_alpha = cutoff / max(factor[3], 1e-9)

@@ -16,8 +16,12 @@ from rushes.rendering.meshes import Mesh, SkinnedMesh
 from rushes.schemas.arrays import Floats, Ints
 
 MAX_RIG_NODES = 1024
+MAX_PROP_SIZE_M = 100_000
+LIMB = re.compile("leg|arm|thigh|foot|hand(?!le)")
 HAND = re.compile("hand|wrist|palm|weapon|grip")
-PART_OF_HAND = re.compile("(?<!off)hand(?!gun|le|axe)|wrist|palm|finger|thumb|glove|gauntlet|arm(?!or)")
+PART_OF_HAND = re.compile(
+    "(?<!off)hand(?!gun|le|axe)|wrist|palm|finger|thumb|index|middle|ring|pinky|glove|gauntlet|arm(?!or)"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,20 +67,26 @@ class Model:
         self._mesh_nodes = [node for node in tree.shown if document.nodes[node].mesh is not None]
         targets = (channel.target for animation in document.animations for channel in animation.channels)
         self._bones = {target.node for target in targets if target.node is not None and target.path in PATH_TYPES}
+        is_skinned = any(document.nodes[node].skin is not None for node in self._mesh_nodes)
         # Some characters are rigid pieces on animated nodes. So is a windmill, but it has no left and right limbs.
-        limbs = [pair for pair in tree.left_right_pairs() if self._bones.issuperset(pair)]
-        has_limbs = any(re.search("leg|arm|thigh|foot|hand", tree.names[left]) for left, _ in limbs)
-        self.is_character = bool(self._mesh_nodes) and (
-            has_limbs or any(document.nodes[node].skin is not None for node in self._mesh_nodes)
+        moves_limbs = any(
+            LIMB.search(tree.names[pair[0]]) and self._bones & {*pair} for pair in tree.left_right_pairs()
         )
+        self.is_character = bool(self._mesh_nodes) and (is_skinned or moves_limbs)
         self.is_prop = bool(self._mesh_nodes) and not self.is_character
         if not self._mesh_nodes and not self._bones:
             raise AssetError("has no meshes and no animations in its default scene")
         self._bones.update(joint for skin in document.skins for joint in skin.joints)
+        self._bones.update([] if is_skinned else tree.shown)
         item_at(tree.names, max(self._bones, default=0), "node")
         if not self.is_prop:
             require_at_most(len(tree.names), MAX_RIG_NODES, "nodes in a character or an animation")
         self.hierarchy = tree if self.is_prop else tree.facing_forward()
+
+    def bone_names(self) -> list[str]:
+        """A file without meshes is all bones."""
+        names = self.hierarchy.names
+        return [name for node, name in enumerate(names) if node in self._bones or not self._mesh_nodes]
 
     def prop_meshes(self) -> list[Mesh]:
         """At their own size, centred on x and z, resting on y = 0."""
@@ -89,6 +99,9 @@ class Model:
             raise AssetError("has no visible triangles")
         points = np.concatenate([mesh.positions for mesh in meshes])
         low, high = points.min(axis=0), points.max(axis=0)
+        require_at_most((high - low).max(), MAX_PROP_SIZE_M, "metres across")
+        if (high == low).all():
+            raise AssetError("has no size")
         base = np.array([(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2])
         return [single_precision(transformed(mesh, rigid_transforms(np.eye(3), -base))) for mesh in meshes]
 
@@ -109,6 +122,7 @@ class Model:
                 joints, binds = ([node], np.eye(4)[None]) if skin is None else self._skin(skin)
                 # Vertices move to where they rest, so that skinning is free of the file's units and mirrorings.
                 to_rest = tree.rest_world[joints[0]] @ binds[0]
+                to_rest = to_rest if np.linalg.det(to_rest) else np.eye(4)
                 bindings[key] = (len(joint_nodes), to_rest)
                 joint_nodes += joints
                 inverse_binds.append(binds @ inverted(to_rest))

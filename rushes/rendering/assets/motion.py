@@ -17,10 +17,11 @@ MIN_DURATION_S = 0.5
 MIN_LIVELINESS = 0.04
 """Heights a second: about a pixel a frame at 720p, for an adult 2 m from a 20 mm lens."""
 MAX_STRAYING = 0.3
-MIN_UPRIGHTNESS = 0.7
+MIN_UPRIGHTNESS = 0.75
 MIN_USUAL_UPRIGHTNESS = 0.83
 """The head's height as a share of its height at rest: at its lowest, and half of the time."""
 MAX_FLOOR_OFFSET = 0.05
+MAX_SINKING = 0.1
 MAX_LEAP = 0.4
 MAX_TRAVEL_SPEED = 0.9
 """Heights a second: a brisk walk. Anything faster would be out of the picture at once, and runs on the spot."""
@@ -89,10 +90,10 @@ def measure_motion(posing: Posing, duration_s: float, probes: Probes) -> Motion:
     flaws = {
         "hardly moves": max(np.quantile(liveliness, 0.75), travel_speed) < MIN_LIVELINESS,
         "is too short": duration_s < MIN_DURATION_S,
-        "leaves its place": np.linalg.norm((centres - origin)[:, [0, 2]], axis=1).max() > MAX_STRAYING,
         "does not stay upright": head.min() < MIN_UPRIGHTNESS or np.median(head) < MIN_USUAL_UPRIGHTNESS,
+        "leaves its place": np.linalg.norm((centres - origin)[:, [0, 2]], axis=1).max() > MAX_STRAYING,
         "is off the floor": min(abs(floor), abs(floor - probes.rest_floor)) > MAX_FLOOR_OFFSET
-        or lowest.max() - floor > MAX_LEAP,
+        or not -MAX_SINKING <= lowest.min() - floor <= lowest.max() - floor <= MAX_LEAP,
     }
     flaw = next((flaw for flaw, is_found in flaws.items() if is_found), None)
     return Motion(duration_s, closing_s is not None, closing_s or 0, drift, origin, travel_speed, liveliness, flaw)

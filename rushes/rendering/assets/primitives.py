@@ -69,11 +69,13 @@ class MeshReader:
             given = attribute("COLOR_0", "VEC3", "VEC4")
             colours[:, : given.shape[1]] = np.clip(given, 0, 1)
         triangles = triangles[colours[triangles, 3].mean(axis=1) >= finish.least_alpha]
-        material, uvs = finish.material, np.zeros((count, 2))
+        material = finish.material
+        uvs: Floats = np.zeros((count, 2))
         if finish.uv_attribute in primitive.attributes:
             material, uvs = self.finishes.mapped(finish, attribute(finish.uv_attribute, "VEC2"))
 
-        joints, weights = np.zeros((count, 1), np.int32), np.ones((count, 1))
+        joints: Ints = np.zeros((count, 1), np.int32)
+        weights: Floats = np.ones((count, 1))
         if joint_count and "JOINTS_0" in primitive.attributes:
             sets = [number for number in range(8) if f"JOINTS_{number}" in primitive.attributes]
             indices = [self._file.indices(primitive.attributes[f"JOINTS_{n}"], "VEC4", joint_count) for n in sets]
@@ -84,11 +86,13 @@ class MeshReader:
             )
 
         normals = attribute("NORMAL", "VEC3") if "NORMAL" in primitive.attributes else None
-        if normals is not None and normals.any(axis=1)[triangles].all():
+        faces = area_vectors(positions, triangles)
+        if normals is not None and _are_tangled(faces, normals[triangles].sum(axis=1)):
+            material, normals = self.finishes.double_sided(material), None
+        if normals is not None and normals[triangles].any(axis=2).all():
             kept, renumbered = np.unique(triangles, return_inverse=True)  # Primitives may share one pool of vertices.
             normals = normals[kept]
         else:  # The specification asks for flat shading, so no vertex is shared.
-            faces = area_vectors(positions, triangles)
             has_area = faces.any(axis=1)
             kept, normals = triangles[has_area].ravel(), np.repeat(faces[has_area], 3, axis=0)
             renumbered = np.arange(len(kept))
@@ -138,6 +142,13 @@ def transformed(mesh: Mesh, transform: Floats) -> Mesh:
 
 def single_precision(mesh: Mesh) -> Mesh:
     return replace(mesh, positions=mesh.positions.astype(np.float32), normals=mesh.normals.astype(np.float32))
+
+
+def _are_tangled(faces: Floats, normals: Floats) -> bool:
+    """Many triangles face away from their own normals, as in a mesh whose faces were never made to agree."""
+    areas = np.linalg.norm(faces, axis=1)
+    backward = areas[(unit_vectors(faces) * unit_vectors(normals)).sum(axis=1) < -0.5].sum()
+    return bool(0.1 * areas.sum() < backward < 0.9 * areas.sum())
 
 
 def _strongest(joints: Ints, weights: Floats) -> tuple[Ints, Floats]:

@@ -15,6 +15,8 @@ from rushes.storage.files import digest_of
 
 MAX_BORROWED_CLIPS = 200
 
+ClipPool = dict[frozenset[str], list[tuple[str, ClipSummary]]]
+
 
 class Performance(Section):
     file: str
@@ -34,8 +36,24 @@ class Repertoire(Section):
         return "; ".join(f"{reason}: {count}" for reason, count in counts.most_common())
 
 
-def repertoire(name: str, surveys: dict[str, Survey], open_model: Callable[[str], Model]) -> Repertoire:
-    candidates = _candidates(name, surveys)
+def clips_by_skeleton(surveys: dict[str, Survey]) -> ClipPool:
+    """The characters of a kit each carry a copy of the same clips, which is listed once.
+
+    Files of animations alone are never taken for copies, since some exporters give every clip the same name.
+    """
+    pool: ClipPool = {}
+    seen: set[tuple[frozenset[str], str, float]] = set()
+    for file, found in surveys.items():
+        skeleton = frozenset(name for name in found.bone_names if name)
+        for clip in found.clips:
+            if found.kind == "animations" or (skeleton, *_likeness(clip)) not in seen:
+                pool.setdefault(skeleton, []).append((file, clip))
+                seen.add((skeleton, *_likeness(clip)))
+    return pool
+
+
+def repertoire(name: str, surveys: dict[str, Survey], pool: ClipPool, open_model: Callable[[str], Model]) -> Repertoire:
+    candidates = _candidates(name, surveys, pool)
     files = sorted({name, *(file for file, _ in candidates)})
     memo = Memo("repertoire", name, [surveys[file].sha256 for file in files], [(f, c.index) for f, c in candidates])
     if known := memo.recall(Repertoire):
@@ -67,20 +85,21 @@ def repertoire(name: str, surveys: dict[str, Survey], open_model: Callable[[str]
     )
 
 
-def _candidates(name: str, surveys: dict[str, Survey]) -> list[tuple[str, ClipSummary]]:
+def _likeness(clip: ClipSummary) -> tuple[str, float]:
+    return clip.name, round(clip.duration_s, 3)
+
+
+def _candidates(name: str, surveys: dict[str, Survey], pool: ClipPool) -> list[tuple[str, ClipSummary]]:
     """Its own clips, then others' in the order of their files."""
     own = surveys[name]
-    # The characters of a kit each carry a copy of the same clips. Files of animations alone are not copies, though
-    # some exporters give every clip the same name.
-    seen = {(clip.name, round(clip.duration_s, 3)) for clip in own.clips}
+    seen = {_likeness(clip) for clip in own.clips}
     borrowed = []
-    for file, other in surveys.items():
-        if file != name and other.clips and shares_bones(own.bone_weights, other.node_names):
-            for clip in other.clips:
-                key = (clip.name, round(clip.duration_s, 3))
-                if other.kind == "animations" or key not in seen:
+    for skeleton, clips in pool.items():
+        if shares_bones(own.bone_weights, skeleton):
+            for file, clip in clips:
+                if surveys[file].kind == "animations" or _likeness(clip) not in seen:
                     borrowed.append((file, clip))
-                    seen.add(key)
+                    seen.add(_likeness(clip))
     if len(borrowed) > MAX_BORROWED_CLIPS:  # Each character gets another selection.
         borrowed = sorted(borrowed, key=lambda entry: digest_of(name, entry[0], entry[1].index))[:MAX_BORROWED_CLIPS]
     return [(name, clip) for clip in own.clips] + sorted(borrowed, key=lambda entry: (entry[0], entry[1].index))

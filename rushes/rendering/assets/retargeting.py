@@ -57,14 +57,14 @@ class Retargeting:
         return own - self.size_ratio * theirs if is_build else np.zeros(3)
 
 
-def shares_bones(bone_weights: dict[str, float], names: list[str]) -> bool:
-    return sum(bone_weights.get(name, 0) for name in sorted(set(names)) if name) >= MIN_SHARED_WEIGHT
+def shares_bones(bone_weights: dict[str, float], names: frozenset[str]) -> bool:
+    return sum(weight for name, weight in bone_weights.items() if name in names) >= MIN_SHARED_WEIGHT
 
 
 def retargeting(target: Hierarchy, source: Hierarchy, joints: set[int]) -> Retargeting | None:
     """None unless the two skeletons have the same bone axes, or rest in the same pose."""
     bones = set(joints)
-    for node in reversed(target.order):  # The bones above the joints carry them; below the top, none is skipped.
+    for node in reversed(target.order):  # The nodes above the joints carry them.
         if node in bones and target.parents[node] != NO_PARENT:
             bones.add(target.parents[node])
     by_name = {name: node for node, name in enumerate(source.names) if name}
@@ -89,7 +89,9 @@ def retargeting(target: Hierarchy, source: Hierarchy, joints: set[int]) -> Retar
     in_axes, in_pose = agreement(own_local, their_local), agreement(own, theirs)
     if max(in_axes, in_pose) < MIN_AGREEMENT:
         return None
-    corrections = {node: inverted(their_rest[sources[node], :3, :3]) @ own_rest[node, :3, :3] for node in sources}
+    corrections: dict[int, Floats] = {
+        node: inverted(their_rest[sources[node], :3, :3]) @ own_rest[node, :3, :3] for node in sources
+    }
     # Bones that lie along their own y agree in axes whatever their roll, so equal rest poses are the surer sign.
     if in_pose < min(in_axes, 0.995):
         for node, correction in corrections.items():

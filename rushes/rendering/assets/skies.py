@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from rushes.media.exr import decode_exr
 from rushes.rendering.assets.faults import AssetError, require_at_most
 from rushes.schemas.arrays import Floats
 
@@ -54,8 +55,6 @@ def _read_radiance(path: Path, start: bytes) -> Floats:
 
 
 def _read_exr(data: bytes) -> Floats:
-    from rushes.media.exr import decode_exr
-
     try:
         _check_exr(data)
     except (ValueError, struct.error):

@@ -4,6 +4,8 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Literal
 
+from pydantic import Field
+
 from rushes.rendering.assets.characters import Character
 from rushes.rendering.assets.clips import read_clip
 from rushes.rendering.assets.credits import embedded_credit
@@ -29,16 +31,16 @@ class ClipSummary(Section):
 
 class Survey(Section):
     kind: Literal["character", "animations", "prop", "sky"]
-    stamps: dict[str, list[int]] = {}
-    sha256: dict[str, str] = {}
+    stamps: dict[str, list[int]] = Field(default_factory=dict)
+    sha256: dict[str, str] = Field(default_factory=dict)
     """Of the file, and of the buffers and pictures that are used from beside it."""
-    credit: dict[str, str] = {}
+    credit: dict[str, str] = Field(default_factory=dict)
     triangles: int = 0
     texture_bytes: int = 0
-    node_names: list[str] = []
-    bone_weights: dict[str, float] = {}
-    clips: list[ClipSummary] = []
-    problems: list[str] = []
+    bone_names: list[str] = Field(default_factory=list)
+    bone_weights: dict[str, float] = Field(default_factory=dict)
+    clips: list[ClipSummary] = Field(default_factory=list)
+    problems: list[str] = Field(default_factory=list)
     """With single animations."""
 
 
@@ -82,7 +84,7 @@ def _survey_model(model: Model) -> Survey:
     return Survey(
         kind="character" if model.is_character else "animations",
         credit=credit,
-        node_names=model.hierarchy.names,
+        bone_names=model.bone_names(),
         bone_weights=bone_weights,
         clips=clips,
         problems=problems,
