@@ -1,0 +1,1 @@
+"""Seeded procedural places, indoor and outdoor, that need no asset files."""

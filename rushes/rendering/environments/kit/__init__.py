@@ -1,0 +1,1 @@
+"""Shapes, textures and surfaces: what every object is made of."""

@@ -1,0 +1,1 @@
+"""Ground, rooms, and the placing of objects on them."""

@@ -1,0 +1,1 @@
+"""One function for each name in the catalogue, which furnishes an empty stage."""
