@@ -38,14 +38,16 @@ class Batch:
         context = resources.context
         self._looks = resources.keep(context.buffer(np.concatenate(looks, dtype=np.float32)))
         self._shape = resources.keep(context.buffer(self.vertices, dynamic=is_actor))
+        self._openness = resources.keep(context.buffer(np.ones(len(self.vertices), np.float32), dynamic=is_actor))
         self._indices = resources.keep(context.buffer(self.triangles, dynamic=True))
         images = {id(material.texture): material.texture for material in groups if material.texture is not None}
         self._textures = {key: upload_texture(resources, image, anisotropy) for key, image in images.items()}
         self._arrays: dict[moderngl.Program, moderngl.VertexArray] = {}
 
-    def move(self, vertices: Floats) -> None:
+    def move(self, vertices: Floats, openness: Floats) -> None:
         self.vertices = vertices
         self._shape.write(vertices)
+        self._openness.write(openness)
 
     def opacities(self) -> Floats:
         """(F,): how much light each triangle stops."""
@@ -87,7 +89,11 @@ class Batch:
 
     def _array(self, shaders: moderngl.Program) -> moderngl.VertexArray:
         if shaders not in self._arrays:
-            content = [(self._shape, "3f 3f", "position", "normal"), (self._looks, "2f 3f", "uv", "colour")]
+            content = [
+                (self._shape, "3f 3f", "position", "normal"),
+                (self._looks, "2f 3f", "uv", "colour"),
+                (self._openness, "1f", "openness"),
+            ]
             used = [_used_attributes(shaders, *entry) for entry in content]
             array = self._resources.context.vertex_array(shaders, [u for u in used if len(u) > 2], self._indices)
             self._arrays[shaders] = self._resources.keep(array)

@@ -84,5 +84,5 @@ def _projection(intrinsics: Floats, width: int, height: int) -> Floats:
     """OpenCV's y is left pointing down, so that GL's first row is the top one. There is no far plane."""
     projection = np.zeros((4, 4))
     projection[:2, :3] = intrinsics[:2] * [[2 / width], [2 / height]] - [0, 0, 1]
-    projection[2:] = [[0, 0, 1, -2 * NEAR_M], [0, 0, 1, 0]]
+    projection[2], projection[3] = (0, 0, 1, -2 * NEAR_M), (0, 0, 1, 0)
     return projection

@@ -8,6 +8,7 @@ import numpy as np
 
 from rushes.rendering.gl.batches import Batch
 from rushes.rendering.gl.canvas import Canvas
+from rushes.rendering.gl.cast import Cast
 from rushes.rendering.gl.contact import ContactShade
 from rushes.rendering.gl.context import current_context, is_software
 from rushes.rendering.gl.exposure import metered_exposure
@@ -15,7 +16,6 @@ from rushes.rendering.gl.lighting import light_uniforms
 from rushes.rendering.gl.occlusion import occlusion_uniforms
 from rushes.rendering.gl.resources import Resources
 from rushes.rendering.gl.shadows import Shadows
-from rushes.rendering.gl.skinning import posed_vertices
 from rushes.rendering.gl.sky import Sky, computed_sky, photographed_sky
 from rushes.rendering.meshes import Body, Environment
 from rushes.rendering.renderer import View
@@ -84,11 +84,10 @@ class Painter:
     def _prepare(self, environment: Environment, sky: Sky, focus_m: Floats, is_fine: bool) -> None:
         resources = self._resources
         anisotropy = 8 if is_fine else 1
-        self._parts = [(p, body, to) for body, to in self._actors for p in body.parts if len(p.mesh.triangles)]
-        moving, still = [part.mesh for part, _, _ in self._parts], [m for m in environment.meshes if len(m.triangles)]
-        self._cast = Batch(resources, moving, np.zeros(3), anisotropy, is_actor=True) if moving else None
-        scenery = Batch(resources, still, focus_m, anisotropy, is_actor=False) if still else None
-        self._batches = [batch for batch in (self._cast, scenery) if batch]
+        has_triangles = any(len(mesh.triangles) for mesh in environment.meshes)
+        scenery = Batch(resources, environment.meshes, focus_m, anisotropy, is_actor=False) if has_triangles else None
+        self._cast = Cast(resources, self._actors, anisotropy) if self._actors else None
+        self._batches = [batch for batch in (self._cast.batch if self._cast else None, scenery) if batch]
 
         floor_m = np.array([focus_m[0], self._floor_height_m(environment, focus_m), focus_m[2]])
         reach_m = OCCLUSION_REACH_INDOORS_M if environment.is_indoor else OCCLUSION_REACH_OUTDOORS_M
@@ -108,10 +107,9 @@ class Painter:
 
     def _pose(self, frame: int) -> None:
         if self._cast:
-            posed = [posed_vertices(part, to_world @ body.skinning[frame]) for part, body, to_world in self._parts]
-            self._cast.move(np.concatenate(posed))
-            self._shadows.follow(self._cast)
-            self._contact.follow(self._cast.vertices[:, :3])
+            self._cast.pose(frame)
+            self._shadows.follow(self._cast.batch)
+            self._contact.follow(self._cast.batch.vertices[:, :3])
         self._light |= self._shadows.uniforms | self._contact.uniforms
 
 

@@ -70,7 +70,8 @@ class Shadows:
     def _to_map(self, centre: Floats, reach_m: float) -> Floats:
         to_map = np.eye(4)
         to_map[:3, :3], to_map[:3, 3] = self._axes, -self._axes @ self._focus_m - centre
-        return to_map / np.array([[reach_m], [reach_m], [FARTHEST_CASTER_M], [1]])
+        to_map /= np.array([[reach_m], [reach_m], [FARTHEST_CASTER_M], [1]])
+        return to_map
 
 
 class _Canvas:

@@ -50,8 +50,11 @@ void main() {
     float roughness = max(float(finish >> 4) / 15.0, 0.2), metallic = float((finish >> 1) & 7) / 7.0;
     float width = roughness * roughness * roughness * roughness;
     bool is_actor = (finish & 1) == 1;
+    float own_openness = min(albedo_and_glow.a * 255.0 / 127.0, 1.0);
+    float glow = max(albedo_and_glow.a * 255.0 - 127.0, 0.0) / 128.0;
+    glow *= glow * BRIGHTEST_EMISSION;
 
-    float open = openness(position, normal) * (is_actor ? 1.0 : contact_light(position));
+    float open = openness(position, normal) * (is_actor ? own_openness : contact_light(position));
     vec3 sun = sunlight * max(dot(normal, toward_sun), 0.0) * sun_visibility(position, normal);
     vec3 diffuse = sun + open * ambient(normal);
     vec3 specular = sun * highlight(normal, toward_eye, toward_sun, width);
@@ -73,7 +76,6 @@ void main() {
     vec3 reflection = reflect(-toward_eye, normal);
     // A glossy surface shows the horizon as a line.
     reflection.y = clamp(reflection.y * (1.0 + 8.0 * gloss * gloss * gloss), -1.0, 1.0);
-    float glow = BRIGHTEST_EMISSION * albedo_and_glow.a * albedo_and_glow.a;
     vec3 light = albedo * (diffuse * (1.0 - metallic) + glow) + specular * head_on + mirrored * open * ambient(reflection);
     light = mix(haze_colour, light, exp2(-range * haze_rate));
 #ifdef METER

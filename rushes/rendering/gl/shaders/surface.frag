@@ -4,7 +4,7 @@ uniform float finish;
 uniform float glow;
 
 in vec3 surface_normal;
-in vec3 surface_colour;
+in vec4 surface_colour;
 in vec2 surface_uv;
 
 layout(location = 0) out vec4 albedo_and_glow;
@@ -12,7 +12,7 @@ layout(location = 1) out vec4 normal_and_finish;
 layout(location = 2) out float depth;
 
 void main() {
-    vec3 albedo = surface_colour;
+    vec3 albedo = surface_colour.rgb;
 #ifdef TEXTURED
     vec4 texel = texture(image, surface_uv);
 #ifdef CUT_OUT
@@ -23,7 +23,8 @@ void main() {
     // Stretched to the unit cube, a normal makes the most of eight bits.
     vec3 size = abs(surface_normal);
     float stretch = (gl_FrontFacing ? 0.5 : -0.5) / max(max(size.x, size.y), max(size.z, 1e-20));
-    albedo_and_glow = vec4(albedo, glow);
+    // What glows needs no occlusion, so the two share a channel: openness up to a half, glow above it.
+    albedo_and_glow = vec4(albedo, (glow > 0.0 ? 127.0 + 128.0 * glow : 127.0 * surface_colour.a) / 255.0);
     normal_and_finish = vec4(surface_normal * stretch + 0.5, finish);
     depth = 1.0 / gl_FragCoord.w;
 }
