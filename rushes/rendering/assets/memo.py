@@ -9,7 +9,7 @@ from rushes.schemas.section import Section
 from rushes.storage.cache import cache_folder
 from rushes.storage.files import atomic_path, digest_of
 
-VERSION = 3
+VERSION = 4
 """Raise it when the same files would give another catalogue or other pictures."""
 
 Record = TypeVar("Record", bound=Section)

@@ -78,7 +78,7 @@ def measure_motion(posing: Posing, duration_s: float, probes: Probes) -> Motion:
     speeds = np.linalg.norm(np.diff(surface, axis=0), axis=2) / step_s
     liveliness = np.sort(speeds, axis=1)[:, -speeds.shape[1] // 5 :].mean(axis=1)
 
-    travel = drift if drift.any() or closing_s is None else _treadmill_velocity(extremes, floor, step_s)
+    travel = drift if drift.any() or closing_s is None else _treadmill_velocity(extremes[:, probes.is_sole], step_s)
     is_forward = MIN_TRAVEL_SPEED <= travel[2] <= MAX_TRAVEL_SPEED and abs(travel[0]) < 0.3 * travel[2]
     travel_speed = round(float(travel[2]), 4) if is_forward else 0
 
@@ -143,13 +143,11 @@ def _closing_time(surface: Floats, step_s: float) -> float | None:
     return min(closing_s, MAX_CLOSING_S) if closing_s <= MAX_CLOSING_S or gap < MAX_LOOP_GAP else None
 
 
-def _treadmill_velocity(extremes: Floats, floor: float, step_s: float) -> Floats:
+def _treadmill_velocity(soles: Floats, step_s: float) -> Floats:
     """The velocity at which the planted foot of a walk on the spot would stand still."""
-    heights = np.maximum(extremes[1:, :, 1], extremes[:-1, :, 1])
-    steps, soles = np.arange(len(heights)), heights.argmin(axis=1)
-    is_planted = heights[steps, soles] < floor + 0.02
-    if not is_planted.any():
-        return np.zeros(3)
-    velocities = (extremes[steps, soles] - extremes[steps + 1, soles])[is_planted] * [1, 0, 1] / step_s
+    heights = np.maximum(soles[1:, :, 1], soles[:-1, :, 1])
+    steps, lowest = np.arange(len(heights)), heights.argmin(axis=1)
+    is_planted = heights[steps, lowest] < np.quantile(heights[steps, lowest], 0.25) + 0.02
+    velocities = (soles[steps, lowest] - soles[steps + 1, lowest])[is_planted] * [1, 0, 1] / step_s
     velocity: Floats = np.median(velocities, axis=0)
     return velocity if np.mean(velocities @ velocity > 0.3 * velocity @ velocity) >= 0.7 else np.zeros(3)

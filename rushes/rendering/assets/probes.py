@@ -9,6 +9,7 @@ from rushes.rendering.assets.primitives import area_vectors
 from rushes.schemas.arrays import Floats, Ints
 
 SURFACE_PROBES = 200
+SOLE_THICKNESS = 0.012
 DIRECTIONS = np.array([way for way in itertools.product((-1, 0, 1), repeat=3) if any(way)], float)
 
 
@@ -37,11 +38,14 @@ class Probes:
         # Whatever the pose, the lowest vertex is at or near an extreme of some bone's share of the skin.
         carried = [np.flatnonzero(joints[:, 0] == joint) for joint in np.unique(joints[:, 0])]
         largest = sorted(carried, key=lambda vertices: -areas[vertices].sum())[:64]
-        self._extremes = posing(np.unique([own[np.argmax(positions[own] @ DIRECTIONS.T, axis=0)] for own in largest]))
+        extreme = np.unique([own[np.argmax(positions[own] @ DIRECTIONS.T, axis=0)] for own in largest])
+        self._extremes = posing(extreme)
         rest_y = rig.rest_points[:, 1] / rig.height
         self.rest_floor = float(rest_y.min())
         self.rest_heights = rest_y[even] - self.rest_floor
         """Of the surface probes."""
+        self.is_sole = rest_y[extreme] <= rest_y[extreme].min() + SOLE_THICKNESS
+        """For each extreme."""
 
     def surface(self, skinning: Floats) -> Floats:
         """(T, P, 3): points spread evenly over the skin."""
