@@ -63,14 +63,15 @@ def colour_depth(
     depths = np.where(depth_m > 0, np.clip(depth_m, near_m, far_m), far_m).astype(np.float64)
     level = np.log((depths + OFFSET_M) / near_m) / np.log((far_m + OFFSET_M) / near_m) + jitter.shift
     palette = _PALETTE[:, ::-1] if reverse_channels else _PALETTE
-    return np.take(palette, (np.clip(level, 0, 1) * 255).astype(np.uint8), axis=0)
+    colours: Pixels = np.take(palette, (np.clip(level, 0, 1) * 255).astype(np.uint8), axis=0)
+    return colours
 
 
 def _palette() -> Pixels:
     """256 colours from near to far."""
     stops = np.frombuffer(bytes.fromhex(SPECTRAL), np.uint8).reshape(-1, 3)[::-1] / 255
     channels = [np.interp(np.linspace(0, 1, 256), np.linspace(0, 1, len(stops)), channel) for channel in stops.T]
-    return (np.column_stack(channels) * 255).astype(np.uint8)
+    return np.asarray(np.column_stack(channels) * 255 + 1e-9, np.uint8)  # Truncated, like the authors'.
 
 
 _PALETTE = _palette()

@@ -1,9 +1,10 @@
 """The rasteriser's compiled loops."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import intrinsic
 
 from rushes.schemas.arrays import Floats, Ints
 
@@ -14,6 +15,7 @@ YIELDED = 2.0**-60
 
 Triple = tuple[float, float, float]
 """A vertex on screen (column, row, 1 / z), one in homogeneous form (column * z, row * z, z), or a plane's terms."""
+Index = int | np.uint32
 Corners = tuple[Triple, Triple, Triple]
 
 
@@ -89,23 +91,30 @@ def _near_crossing(inside: Triple, outside: Triple) -> Triple:
     return column, (inside[1] + along * (outside[1] - inside[1])) / NEAR_M, 1 / NEAR_M
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional expression that LLVM will not turn into a branch."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return if_true(condition, if_true, if_false), generate
+
+
 @njit(cache=True, inline="always")
 def _downward(x: float, y: float, other_x: float, other_y: float) -> tuple[float, float, float, float]:
     is_swapped = y > other_y
     return other_x if is_swapped else x, min(y, other_y), x if is_swapped else other_x, max(y, other_y)
 
 
-@njit(cache=True, inline="always")
-def _nearness(plane: Triple, yielding: Triple | None, row: int, column: int) -> np.float32:
-    nearness = np.float32(plane[0] * column + (plane[1] * row + plane[2]))
-    return nearness * _weight(yielding, row, column)
-
-
 @njit(cache=True)
-def _weight(yielding: Triple | None, row: int, column: int) -> np.float32:
+def _nearness(plane: Triple, yielding: Triple | None, row: int, column: Index) -> np.float32:
+    nearness = np.float32(plane[0] * column + (plane[1] * row + plane[2]))
     if yielding is None:
-        return np.float32(1)
-    return np.float32(YIELDED if yielding[0] * column + (yielding[1] * row + yielding[2]) > 0 else 1)
+        return nearness
+    return nearness * np.float32(YIELDED if yielding[0] * column + (yielding[1] * row + yielding[2]) > 0 else 1)
 
 
 @njit(cache=True, inline="always", error_model="numpy")
@@ -133,8 +142,8 @@ def _fill(
                 _nearness(plane, yielding, row, column) * np.float32(stop - first),
                 inverse_depth[line, column],
             )
-            inverse_depth[line, column] = nearness if nearness > held else held
-            ids[line, column] += (label - ids[line, column]) * (nearness > held)
+            inverse_depth[line, column] = _choose(nearness > held, nearness, held)
+            ids[line, column] = _choose(nearness > held, np.int32(label), ids[line, column])
             continue
         for column in range(first, stop):
             nearness = _nearness(plane, yielding, row, column)

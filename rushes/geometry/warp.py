@@ -56,7 +56,8 @@ class Warper:
     def warp(self, source: SourceFrame, target: Camera) -> Warp:
         shape = self._rasteriser.inverse_depth.shape
         if source.depth_m.shape == shape and all(map(np.array_equal, source.camera, target)):
-            return Warp(source.depth_m.astype(np.float32), np.full(shape, OBSERVED, np.uint8))
+            is_surface = (source.depth_m > 0) & (source.depth_m < 1 / SKY_NEARNESS)
+            return Warp(np.where(is_surface, source.depth_m, 0).astype(np.float32), np.full(shape, OBSERVED, np.uint8))
         mesh, drawn = source.mesh, self._rasteriser
         points = _transformed(mesh.points, np.linalg.inv(target.camera_to_world) @ source.camera.camera_to_world)
         drawn.draw(points, mesh.triangles, target.intrinsics, mesh.surface_triangles, source.past_thickness_m)

@@ -1,15 +1,15 @@
 """Lossless grey videos, for depth and masks: FFV1 in Matroska, with every frame a key frame."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from io import BytesIO
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.video.reformatter import ColorRange
 
 from rushes.media.clip_reader import ClipShape
@@ -21,6 +21,7 @@ PIXEL_FORMATS = {8: "gray", 16: "gray16le"}
 FFV1_OPTIONS = {"level": "3", "g": "1", "slicecrc": "1", "context": "0"}
 # Without `bitexact`, Matroska gives each file a random identifier.
 MATROSKA_OPTIONS = {"fflags": "+bitexact"}
+_MIRRORED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 @contextmanager
@@ -38,7 +39,8 @@ def open_grey_video(
         def write(values: Ints) -> None:
             if values.shape != size_px[::-1] or values.dtype != f"uint{bits}":  # PyAV would silently convert it.
                 raise ValueError(f"{path} takes uint{bits} {size_px[::-1]}, not {values.dtype} {values.shape}")
-            writer.write(av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(values), format=PIXEL_FORMATS[bits]))
+            plane: Any = np.ascontiguousarray(values)
+            writer.write(av.VideoFrame.from_numpy_buffer(plane, format=PIXEL_FORMATS[bits]))
 
         yield write
         writer.flush()
@@ -46,22 +48,20 @@ def open_grey_video(
 
 def read_grey_frames(mkv: bytes, indices: Sequence[int]) -> Ints:
     """(N, H, W), uint8 or uint16 as stored. Only the wanted frames are decoded."""
-    with _open(mkv) as (container, stream):
-        packets = [packet for packet in container.demux(stream) if packet.size]
+    with _open(mkv) as (stream, packets):
         dtype = np.uint8 if stream.format.name == PIXEL_FORMATS[8] else np.uint16
         values = np.empty((len(indices), stream.height, stream.width), dtype)
         for slot, index in enumerate(indices):
             if not 0 <= index < len(packets):
                 raise IndexError(f"frame {index} of a video of {len(packets)}")
-            (frame,) = stream.decode(packets[index])
-            values[slot] = frame.to_ndarray()
+            values[slot] = _decode(stream, packets[index], index).to_ndarray()
     return values
 
 
 def grey_shape(mkv: bytes, decode: bool, fps: int) -> ClipShape:
     """Count the frames, checking that they lie 1/fps s apart. With `decode`, count pictures, not packets."""
-    with _open(mkv) as (container, stream):
-        units = container.decode(stream) if decode else container.demux(stream)
+    with _open(mkv) as (stream, packets):
+        units = (_decode(stream, packet, index) for index, packet in enumerate(packets)) if decode else packets
         tick_s = stream.time_base or Fraction(0)
         times_s = [unit.pts * tick_s for unit in units if unit.pts is not None]
         shape = ClipShape(len(times_s), stream.width, stream.height)
@@ -70,15 +70,23 @@ def grey_shape(mkv: bytes, decode: bool, fps: int) -> ClipShape:
     return shape
 
 
+def _decode(stream: av.VideoStream, packet: "av.Packet[av.VideoStream]", index: int) -> av.VideoFrame:
+    # FFmpeg hides a slice whose CRC fails behind the last frame's. FFV1's CRC is zlib's with the bits in reverse.
+    if zlib.crc32(bytes(packet).translate(_MIRRORED_BYTES), 0xFFFFFFFF) != 0xFFFFFFFF:
+        raise BadVideoError("damaged", f"frame {index} fails its checksum")
+    (frame,) = stream.decode(packet)
+    return frame
+
+
 @contextmanager
-def _open(mkv: bytes) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def _open(mkv: bytes) -> Iterator[tuple[av.VideoStream, list["av.Packet[av.VideoStream]"]]]:
     try:
         with av.open(BytesIO(mkv), "r", format="matroska") as container:
             stream = next(iter(container.streams.video), None)
             if stream is None or stream.format is None or stream.format.name not in PIXEL_FORMATS.values():
                 raise BadVideoError("unreadable", "holds no 8-bit or 16-bit grey video")
             stream.codec_context.thread_count = 1
-            yield container, stream
+            yield stream, [packet for packet in container.demux(stream) if packet.size]
     except MemoryError:
         raise
     except av.FFmpegError as error:

@@ -10,6 +10,12 @@ from rushes.schemas.section import Section
 class WarpConfig(Section):
     depth_near_m: float = Field(default=0.05, ge=0.01, description="Nearest stored depth. Nearer ones are clamped.")
     depth_far_m: float = Field(default=1000, le=10_000, description="Farthest stored depth. Farther ones are clamped.")
+    thickness: float | None = Field(
+        default=0.15,
+        ge=0,
+        description="How far behind an outline its stretched triangles hide what the source saw, as a share of the "
+        "outline's depth. null: all the way, as in DepthDirector.",
+    )
     rgb: bool = Field(default=False, description="Also store the source's colours as each target sees them.")
 
     @model_validator(mode="after")

@@ -93,19 +93,19 @@ class PairCheck:
 
     def faults(self, limits: CheckConfig) -> Iterator[Fault]:
         """The most telling first: a lag also spoils the depth figures, and wrong depth the timing figures."""
+        figures, worst = self.figures(), self._contradicted.worst()
+        seen_through = "lie where the other camera sees empty space"
+        if worst.share > (limit := FRAME_ALLOWANCE * limits.max_contradicted):
+            what = f"its and the source's points in {worst.place} {seen_through}"
+            yield self._fault("depth_mismatch", worst.share, what, limit)
         for timing, subject in ((self._against_scene, "the source's"), (self._against_poses, "the cameras' poses")):
             worst = timing.missed.worst()
             if worst.share > limits.max_out_of_step and timing.explained.share(worst.frames) > 0.5:
                 what = f"moving pixels in {worst.place} are a frame out of step with {subject}"
                 yield self._fault("unsynchronized", worst.share, what, limits.max_out_of_step)
-        figures, worst = self.figures(), self._contradicted.worst()
-        seen_through = "lie where the other camera sees empty space"
         if figures.contradicted > limits.max_contradicted:
             what = f"its and the source's points {seen_through}"
             yield self._fault("depth_mismatch", figures.contradicted, what, limits.max_contradicted)
-        if worst.share > (limit := FRAME_ALLOWANCE * limits.max_contradicted):
-            what = f"its and the source's points in {worst.place} {seen_through}"
-            yield self._fault("depth_mismatch", worst.share, what, limit)
         if figures.shared_fraction < MIN_SHARED_FRACTION:
             what = "its pixels show a surface that the source sees"
             yield self._fault("depth_mismatch", figures.shared_fraction, what, MIN_SHARED_FRACTION)

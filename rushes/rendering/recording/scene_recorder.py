@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -105,7 +105,7 @@ class _Recorder:
             self._writers[camera, members.COLOUR](Picture.from_rgb(view.rgb))
             self._writers[camera, members.DEPTH](codes[camera])
         # From the stored depth, not the rendered one, so that a reader can make the same warp.
-        source = SourceFrame(decode_depth(codes[0], *span_m), self._paths[0][frame])
+        source = SourceFrame(decode_depth(codes[0], *span_m), self._paths[0][frame], self._config.thickness)
         for camera, pair in self.check.pairs.items():
             target = self._paths[camera][frame]
             warp = self._warper.warp(source, target)
@@ -125,11 +125,12 @@ class _Recorder:
         for camera in range(len(self._paths)):
             for kind in members.camera_kinds(camera, self._config.rgb):
                 path = self._files[members.camera_member(camera, kind)]
-                self._writers[camera, kind] = self._videos.enter_context(
-                    open_clip(path, (width, height), self._crf, self._fps)
-                    if kind in (members.COLOUR, members.WARPED_COLOUR)
-                    else open_grey_video(path, (width, height), 8 if kind == members.MASK else 16, self._fps)
-                )
+                video: AbstractContextManager[Callable[[Any], None]]
+                if kind in (members.COLOUR, members.WARPED_COLOUR):
+                    video = open_clip(path, (width, height), self._crf, self._fps)
+                else:
+                    video = open_grey_video(path, (width, height), 8 if kind == members.MASK else 16, self._fps)
+                self._writers[camera, kind] = self._videos.enter_context(video)
 
 
 def _feed(
