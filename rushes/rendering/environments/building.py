@@ -30,7 +30,8 @@ def build_environment(name: str, seed: int, props: Sequence[Prop] = ()) -> Envir
     standing = sorted(stage.standing, key=lambda thing: (thing.is_fixed, float(np.hypot(*thing.footprint[:2]))))
     ground = stage.ground.model(stage.footprints, stage.look.rng)
     whole = _within_material_budget(join([*(thing.model for thing in standing), *stage.loose, ground]))
-    meshes = prop_meshes + [mesh for mesh in map(_to_mesh, whole.parts) if len(mesh.triangles)]
+    own_meshes = [_to_mesh(_tinted(part, stage.look.rng)) for part in whole.parts]
+    meshes = prop_meshes + [mesh for mesh in own_meshes if len(mesh.triangles)]
     return Environment(meshes, find_spots(stage), stage.room_m is not None, stage.lamps, stage.haze_distance_m)
 
 
@@ -45,6 +46,13 @@ def _within_material_budget(model: Model) -> Model:
     spare = [part for part in model.parts if not part.surface.drawing and part.surface not in (s.PLAIN, s.GLOW)]
     dropped = {part.surface for part in sorted(spare, key=solid_angle)[: max(excess, 0)]}
     return Model(tuple(p._replace(surface=s.PLAIN) if p.surface in dropped else p for p in model.parts)).merged()
+
+
+def _tinted(part: Part, rng: np.random.Generator) -> Part:
+    """A little lighter or darker, warmer or cooler, so that no two seeds share a colour."""
+    warmth = rng.uniform(-0.09, 0.09)
+    tint = rng.uniform(0.8, 1.15) * np.array([1 + warmth, 1 + rng.uniform(-0.02, 0.02), 1 - warmth])
+    return part._replace(colours=part.colours * tint)
 
 
 def _to_mesh(part: Part) -> Mesh:

@@ -14,13 +14,15 @@ Ink = tuple[float, ...]
 SHEET_CELLS = 4
 """A sheet holds this many pictures each way."""
 CELL = SIZE // 2
+HUES = (0, 0.02, 0.05, 0.08, 0.11, 0.13, 0.36, 0.5, 0.58, 0.61, 0.97)
+"""Those that dyes and paints commonly have; hues drawn evenly look like neon."""
 SHOP_NAMES = (
     "BAKERY CAFE BOOKS MARKET HOTEL FLOWERS DELI STUDIO TAILOR RECORDS BISTRO CYCLES CENTRAL GROCER OPTICS TOYS"
 )
 
 
 def _ink(rng: np.random.Generator, saturation: float, value: float, hue: float | None = None) -> Ink:
-    hue = rng.random() if hue is None else hue % 1
+    hue = rng.choice(HUES) if hue is None else hue % 1
     return tuple(
         255 * c for c in colorsys.hsv_to_rgb(hue, saturation * rng.uniform(0.5, 1), value * rng.uniform(0.6, 1))
     )
@@ -64,12 +66,25 @@ def frond() -> Pixels:
     return image
 
 
+def needles() -> Pixels:
+    """A conifer's bough, from the bottom edge to the top."""
+    rng, image = np.random.default_rng(5), _clear()
+    for along in np.linspace(0.02, 0.9, 13):
+        for side in (-1, 0, 1):
+            root = SIZE * (0.5 + 1j * (1 - along))
+            twig = rng.uniform(0.6, 1) * (side * 235 - 150j) * np.sin(np.pi * (0.25 + 0.68 * along))
+            for share in rng.random(45):
+                reach = rng.uniform(16, 30) * twig / abs(twig) * np.exp(1j * rng.normal(0, 0.8))
+                _leaf(image, root + share * twig, reach, 0.11, rng.uniform(130, 190) + 65 * share)
+    return image
+
+
 def blades() -> Pixels:
     rng, image = np.random.default_rng(3), _clear()
-    for shade in np.linspace(170, 255, 55):
+    for shade in np.linspace(185, 255, 38):
         offset = rng.uniform(-1, 1)
-        reach = complex(offset * 80 + rng.uniform(-25, 25), -rng.uniform(260, 500) * (1 - 0.3 * abs(offset)))
-        _leaf(image, complex(SIZE / 2 + 140 * offset, SIZE - 2), reach, 0.018, shade)
+        reach = complex(offset * 45 + rng.uniform(-40, 40), -rng.uniform(170, 500) * (1 - 0.45 * abs(offset)))
+        _leaf(image, complex(SIZE / 2 + 170 * offset, SIZE + 30), reach, 0.013, shade)
     return image
 
 
@@ -88,27 +103,30 @@ def shelved(narrowest: int, widest: int, saturation: float, value: float, repeat
     return image
 
 
-def sheet(draw: Callable[[Pixels, np.random.Generator, int], None]) -> Pixels:
-    rng = np.random.default_rng(4)
-    cells = np.zeros((SHEET_CELLS**2, CELL, CELL, 3), np.uint8)
+def sheet(draw: Callable[[Pixels, np.random.Generator, int], None], aspect: int = 1) -> Pixels:
+    """Pictures in a grid, each `aspect` times as wide as it is high."""
+    rng, height = np.random.default_rng(4), round(CELL / aspect**0.5)
+    cells = np.zeros((SHEET_CELLS**2, height, height * aspect, 3), np.uint8)
     for index, cell in enumerate(cells):
         draw(cell, rng, index)
     return np.vstack([np.hstack(list(row)) for row in np.split(cells, SHEET_CELLS)])
 
 
 def painting(image: Pixels, rng: np.random.Generator, index: int) -> None:
-    hue = rng.random()
+    hue = rng.choice(HUES)
     if index % 2:
         image[:] = np.linspace(_ink(rng, 0.6, 1, 0.58), (245, 222, 190), CELL)[:, None]
         cv2.circle(image, (int(rng.integers(40, 210)), 60), 18, (255, 244, 210), -1, cv2.LINE_AA)
         for layer in range(5):
             ridge = 105 + 30 * layer + np.cumsum(rng.normal(0, 7 - layer, 33))
             outline = [*zip(np.linspace(0, CELL, 33), ridge, strict=True), (CELL, CELL), (0, CELL)]
-            _fill(image, outline, _ink(rng, 0.35 + 0.1 * layer, 0.85 - 0.12 * layer, hue * 0.6 - 0.04 * layer))
+            _fill(
+                image, outline, _ink(rng, 0.35 + 0.1 * layer, 0.85 - 0.12 * layer, 0.55 - (0.05 + index / 250) * layer)
+            )
         return
     image[:] = _ink(rng, 0.2, 1)
     for _ in range(14):
-        ink = _ink(rng, 0.9, 1, hue + rng.choice([0, 0.08, 0.5]))
+        ink = _ink(rng, 0.8, 0.85, hue if rng.random() < 0.5 else None)
         left, top, width, height = (int(n) for n in rng.integers([0, 0, 15, 15], [210, 210, 110, 110]))
         if index % 4 and rng.random() < 0.6:
             cv2.circle(image, (left, top), width // 2, ink, -1, cv2.LINE_AA)
@@ -117,13 +135,27 @@ def painting(image: Pixels, rng: np.random.Generator, index: int) -> None:
 
 
 def sign(image: Pixels, rng: np.random.Generator, index: int) -> None:
-    """Drawn wide and squeezed, to be shown four times as wide as it is high."""
-    board = np.full((CELL // 2, 2 * CELL, 3), _ink(rng, 0.95, 0.55), np.uint8)
+    image[:] = _ink(rng, 0.95, 0.55)
     name, font = SHOP_NAMES.split()[index], cv2.FONT_HERSHEY_DUPLEX
     (width, height), _ = cv2.getTextSize(name, font, 2.6, 5)
-    cv2.putText(board, name, (CELL - width // 2, CELL // 4 + height // 2), font, 2.6, (245, 238, 215), 5, cv2.LINE_AA)
-    cv2.rectangle(board, (8, 8), (2 * CELL - 9, CELL // 2 - 9), (225, 215, 190), 3)
-    image[:] = cv2.resize(board, (CELL, CELL), interpolation=cv2.INTER_LINEAR)
+    cv2.putText(image, name, (CELL - width // 2, CELL // 4 + height // 2), font, 2.6, (245, 238, 215), 5, cv2.LINE_AA)
+    cv2.rectangle(image, (8, 8), (2 * CELL - 9, CELL // 2 - 9), (225, 215, 190), 3)
+
+
+def shop_window(image: Pixels, rng: np.random.Generator, index: int) -> None:
+    image[:] = np.linspace(_ink(rng, 0.5, 0.6, 0.1), (35, 30, 28), CELL)[:, None]
+    hue = rng.choice(HUES)
+    for foot in range(CELL - 12, 70, -(48 + 22 * (index % 3))):
+        _block(image, 0, foot, CELL, 4, (170, 150, 120))
+        for left in range(12, CELL - 24, 20):
+            height, ink = rng.uniform(14, 36 + 18 * (index % 3)), _ink(rng, 0.7, 0.8, hue if index % 2 else None)
+            _block(image, left, foot - height, rng.uniform(8, 17), height, ink)
+    for left in (50, 128, 206):
+        cv2.circle(image, (left, 30), 7, (255, 236, 190), -1, cv2.LINE_AA)
+    down, across = np.mgrid[:CELL, :CELL] / CELL
+    glare = (0.22 + 0.1 * np.tanh(4 * np.sin(7 * across + 4 * down + index)) - 0.12 * down)[..., None]
+    image[:] = image * (1 - glare) + glare * np.array([170, 195, 220])
+    cv2.rectangle(image, (0, 0), (CELL - 1, CELL - 1), (40, 38, 36), 10)
 
 
 def window(image: Pixels, rng: np.random.Generator, index: int) -> None:

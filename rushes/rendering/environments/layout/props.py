@@ -17,7 +17,7 @@ from rushes.schemas.arrays import Floats
 
 MOST_PROPS = 18
 MOST_TRIANGLES = 25_000
-MOST_MATERIALS = 12
+MOST_MATERIALS = 32
 LARGE_M = 3.2
 """A prop longer than this stays outdoors."""
 
@@ -74,8 +74,8 @@ def _scale(prop: Prop, *, is_indoor: bool) -> float:
     longest = float(np.ptp(_bounds(prop), axis=0).max())
     if not 0 < longest < np.inf:
         return 0
-    # The last word that is known decides: a "street_lamp" is no street, and a "garden/bench" no garden.
-    for word in reversed(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", prop.name)):
+    # The file name's last known word decides: a "wall_lamp" is no wall.
+    for word in reversed(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", prop.name.rpartition("/")[2])):
         for kind in KINDS:
             if word.lower() in kind.words.split():
                 return kind.longest_side_m / longest * (kind.is_for_indoors if is_indoor else kind.is_for_outdoors)

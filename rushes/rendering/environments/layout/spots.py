@@ -9,7 +9,7 @@ from rushes.schemas.arrays import Floats
 CLEAR_M = 1.65
 CAMERA_M = 3.5
 REACH_M = 9
-LEAST_SPOTS, MOST_SPOTS = 8, 16
+LEAST_SPOTS, MOST_SPOTS = 12, 24
 STEP_M = 0.25
 
 

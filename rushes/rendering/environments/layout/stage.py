@@ -44,7 +44,7 @@ class Stage:
         self.clearings = np.empty((0, 5))
         self.footprints = np.empty((0, 5))
         self.lamps: list[Lamp] = []
-        self.haze_distance_m = 600.0
+        self.haze_distance_m = self.look.between(900, 2200)
         self.room_m: Point | None = None
         """Half the width and depth of the room, if this is one."""
 
@@ -139,6 +139,20 @@ class Stage:
                 distance_m = self.look.between(near_m, far_m)
                 x, z = distance_m * np.sin(np.radians(angle_deg)), distance_m * np.cos(np.radians(angle_deg))
                 if self.ground.zone_at(x, z).paint.surface is not s.WATER and self.put(item, x, z, angle_deg + 180):
+                    break
+
+    def beside(self, *makers: Maker) -> None:
+        """Each as near to the middle as the clearings allow, and facing it: these give the cameras parallax."""
+        angle_deg = self.look.between(0, 360)
+        for make in makers:
+            item = Item.of(make(self.look))
+            for attempt in range(48):
+                # The golden angle keeps each next one far from those before it.
+                angle_deg, distance_m = angle_deg + 137.5, 2.6 + 0.05 * attempt
+                x, z = distance_m * np.sin(np.radians(angle_deg)), distance_m * np.cos(np.radians(angle_deg))
+                heading_deg = 90 * round(angle_deg / 90) + 180 + self.look.pick(0, 0, -15, 15)
+                is_inside = self.room_m is None or (abs(x) < self.room_m[0] and abs(z) < self.room_m[1])
+                if is_inside and self.ground.zone_at(x, z).level_m == 0 and self.put(item, x, z, heading_deg):
                     break
 
     def _settle(self, model: Model, base: Floats | None, *, is_fixed: bool) -> None:

@@ -47,13 +47,14 @@ def _windows(look: Look, width: float, storeys: range, shutters: s.Paint | None 
 def _shopfront(look: Look, width: float) -> Model:
     paint, half = look.accent().shaded(0.6), width / 2 - 0.4
     front = box(paint, (2 * half, 3.05, 0.16)) + card(s.SIGNS(), 2.4, 0.6, (0, 2.42, 0.1), look.cell())
+    front += box(TRIM, (0.24, 3.05, 0.4)).at([-half, half])
     bay = (half - 0.9) / 2
     for x in (-0.7 - bay, 0.7 + bay):
-        front += card(look.pick(s.WINDOWS(), s.WINDOWS(0xB0B8C0)), 2 * bay, 1.7, (x, 0.6, 0.1), look.cell())
+        front += card(s.SHOP_WINDOWS(), 2 * bay, 1.7, (x, 0.6, 0.1), look.cell())
     front += card(s.WINDOWS(0x909090), 1, 2.15, (0, 0.1, 0.1), 2)
     if look.chance(0.6):
-        awning = box(look.bright(s.STRIPES), (2 * bay, 0.04, 1.2), (0, 0, 0.6)).tilted(22).moved(0, 2.85, 0.08)
-        front += awning.at([-0.7 - bay, 0.7 + bay])
+        awning = box(look.bright(s.STRIPES), (2 * bay - 0.55, 0.04, 1.2), (0, 0, 0.6)).tilted(22).moved(0, 2.85, 0.08)
+        front += awning.at([-1 - bay, 1 + bay])
     return front
 
 
@@ -64,6 +65,7 @@ def townhouse(look: Look, width: float = 8, storeys: tuple[int, int] = (3, 6), *
     wall = s.PLASTER(look.pick(*PASTELS)) if is_old or look.chance(0.3) else s.BRICK(look.pick(*BRICKS))
     shutters = s.PLAIN(look.pick(0x3C6450, 0x46607C, 0x6A4430)) if is_old else None
     model = box(wall, (width, height, depth), (0, 0, -depth / 2)) + _windows(look, width, range(1, count), shutters)
+    model += tube(s.BLACK, [(width / 2 - 0.12, 0, 0.08), (width / 2 - 0.12, height, 0.08)], 0.05, sides=4)
     if is_old:
         model += pitched_roof(s.ROOF(0xA85C3C), wall, width - 0.01, depth, 2.4).moved(0, height, -depth / 2)
     else:

@@ -88,6 +88,18 @@ def coffee_table(look: Look) -> Model:
     return table(look.wood, look.metal, 1.1, 0.55, 0.42) + clutter(look, 0.95, 0.42, 3)
 
 
+def side_table(look: Look) -> Model:
+    return table(look.wood, look.wood, 0.5, 0.5, 0.55) + clutter(look, 0.2, 0.55, 1, table_lamp, small_plant, vase)
+
+
+def reading_corner(look: Look) -> Model:
+    return armchair(look).moved(-0.35) + side_table(look).moved(0.5)
+
+
+def pouffe(look: Look) -> Model:
+    return lathe(look.cloth(), [(0.24, 0), (0.3, 0.1), (0.3, 0.3), (0.24, 0.4), (0, 0.42)], sides=12)
+
+
 def lounge(look: Look) -> Model:
     return sofa(look, look.count(2, 3)) + coffee_table(look).moved(z=1.05)
 

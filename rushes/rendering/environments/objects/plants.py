@@ -58,8 +58,9 @@ def birch(look: Look) -> Model:
 
 def far_tree(look: Look, height: float = 10) -> Model:
     height, colour = height * look.between(0.7, 1.3), look.pick(*look.greens)
-    crown = foliage(look, colour, (0.75 * height, 0.78 * height, 0.75 * height), 22, 0.42 * height)
-    return crown.moved(y=0.18 * height) + tube(TRUNK, [(0, -1, 0), (0, 0.4 * height, 0)], 0.03 * height, sides=4)
+    width = look.between(0.55, 0.9) * height
+    crown = foliage(look, colour, (width, 0.78 * height, width), 26, 0.36 * height)
+    return crown.moved(y=0.18 * height) + tube(TRUNK, [(0, -1, 0), (0, 0.4 * height, 0)], 0.025 * height, sides=4)
 
 
 def _frond(paint: s.Paint, length: float, width: float, rise_deg: float, droop_deg: float, steps: int = 3) -> Model:
@@ -71,23 +72,27 @@ def _frond(paint: s.Paint, length: float, width: float, rise_deg: float, droop_d
 
 
 def far_conifer(look: Look, height: float = 12, colour: int = 0x34523A) -> Model:
-    height, paint = height * look.between(0.7, 1.3), s.THICKET(colour).shaded(look.between(0.7, 1.2))
-    tiers = [(0.2, 0.1), (0.09, 0.38), (0.155, 0.35), (0.055, 0.64), (0.1, 0.61), (0, 1)]
-    return lathe(
-        paint,
-        [(0.015 * height, -1), (0.015 * height, 0.14 * height), *((r * height, y * height) for r, y in tiers)],
-        sides=6,
-    )
+    height, shade = look.between(0.7, 1.3) * height, look.between(0.8, 1.3)
+    heart = [(0.018, -0.1), (0.015, 0.15), (0.11, 0.18), (0, 0.95)]
+    model = lathe(s.THICKET(colour).shaded(0.6 * shade), [(r * height, y * height) for r, y in heart], sides=5)
+    for top, length in ((0.4, 0.34), (0.6, 0.32), (0.8, 0.29), (1, 0.26)):
+        bough = _frond(
+            s.NEEDLES(colour).shaded(2 * shade), length * height, 0.7 * length * height, -35 - 35 * top, 0, 1
+        )
+        model += bough.around(5).turned(200 * top).moved(y=top * height)
+    return model
 
 
-def conifer(look: Look, colour: int = 0x3E6440, bare_m: float = 3.4) -> Model:
+def conifer(look: Look, colour: int = 0x3E6440, bare_m: float = 3.5) -> Model:
     height = look.between(7, 11) + bare_m
     model = tube(TRUNK, [(0, -0.4, 0), (0, 2.3, 0), (0, height, 0)], 0.24, 0.03, 7)
-    model += lathe(s.THICKET(0x2A4230), [(0, bare_m), (0.9, bare_m), (0, height - 0.5)], sides=6)
-    for share in np.linspace(0, 0.95, 10):
+    model += lathe(s.THICKET(0x2A4230), [(0, bare_m), (0.6, bare_m + 1), (0, height - 0.5)], sides=6)
+    for share in np.linspace(0, 0.96, 13):
         length = 2.4 * (1.1 - share)
-        bough = _frond(s.FROND(colour).shaded(look.between(1, 1.6)), length, 0.8 * length, -12, 25, 2)
-        model += bough.around(6).turned(look.between(0, 60)).moved(y=bare_m + 0.2 + share * (height - bare_m))
+        bough = _frond(
+            s.NEEDLES(colour).shaded(look.between(1.5, 2.2)), length, 0.85 * length, look.between(-32, -18), 8, 1
+        )
+        model += bough.around(6).turned(look.between(0, 60)).moved(y=bare_m + 0.3 + share * (height - bare_m))
     return model
 
 
@@ -121,10 +126,13 @@ def topiary(look: Look) -> Model:
     return look.pick(cone, tube(TRUNK, [(0, 0, 0), (0, 1.2, 0)], 0.05) + ball(paint, 0.5, (0, 0.9, 0), 12))
 
 
-def tuft(look: Look, colour: int | None = None, height: float = 0.4) -> Model:
+def tuft(look: Look, colour: int | None = None, height: float = 0.35) -> Model:
     paint = (s.BLADES(colour) if colour else look.green(s.BLADES)).shaded(1.5)
     height *= look.between(0.7, 1.3)
-    return card(paint, 1.2 * height, height).tilted(-20).around(3)
+    # Each face has its own card with normals that point nearly up, so that it is lit as the ground is.
+    (part,) = card(paint, 1.7 * height, height).parts
+    face = Model((part._replace(normals=unit(part.normals * 0.3 + (0, 1, 0))),))
+    return face.around(2).moved(z=0.15 * height).around(3)
 
 
 def flowers(look: Look) -> Model:

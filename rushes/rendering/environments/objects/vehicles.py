@@ -8,6 +8,8 @@ from rushes.rendering.environments.kit.model import Model, join
 from rushes.rendering.environments.kit.shapes import Outline, box, card, cylinder, lathe, prism, sheet, tube
 from rushes.rendering.environments.objects.fittings import truss
 
+Station = tuple[float, float, float, float]
+"""A cross-section: x, bottom, top and half width."""
 COACHWORK = (0xA82420, 0x24487C, 0xD8D8D4, 0x2A2C30, 0x90969C, 0x2C5844, 0xD0A028)
 
 
@@ -19,8 +21,13 @@ def wheel(radius: float, width: float = 0.22) -> Model:
     return (tyre + hub).tilted(90).moved(y=radius)
 
 
-def _hull(paint: s.Paint, stations: list[tuple[float, float, float, float]]) -> Model:
-    """Rounded coachwork through cross-sections of (x, bottom, top, half width)."""
+def _shrunk(station: Station) -> Station:
+    x, low, high, _ = station
+    return x, (low + high) / 2 - 0.001, (low + high) / 2 + 0.001, 0.001
+
+
+def _hull(paint: s.Paint, stations: list[Station]) -> Model:
+    """Rounded coachwork, closed at both ends."""
     section: Outline = [
         (0, 0),
         (0.92, 0),
@@ -34,7 +41,7 @@ def _hull(paint: s.Paint, stations: list[tuple[float, float, float, float]]) -> 
         (-0.92, 0),
         (0, 0),
     ]
-    capped = [(*stations[0][:3], 0.001), *stations, (*stations[-1][:3], 0.001)]
+    capped = [_shrunk(stations[0]), *stations, _shrunk(stations[-1])]
     points = [[(x, low + (high - low) * up, -half * out) for out, up in section] for x, low, high, half in capped]
     return sheet(paint, np.array(points), is_closed=True)
 
@@ -57,6 +64,9 @@ def car(look: Look) -> Model:
     cabin += join(tube(paint, [(*foot, 0), (*head, 0)], 0.045, sides=4) for foot, head in posts).at(zs=[-0.71, 0.71])
     lamps = box(s.WHITE, (0.12, 0.1, 0.3), (2.07, 0.56, 0)) + box(s.PLAIN(0xA01414), (0.1, 0.12, 0.3), (-2.07, 0.64, 0))
     grille = box(s.BLACK, (0.06, 0.14, 0.9), (2.11, 0.37, 0)) + box(s.WHITE, (0.03, 0.11, 0.5), (-2.11, 0.46, 0))
+    arches = prism(s.BLACK, [(0.42 * np.cos(a), 0.42 * np.sin(a)) for a in np.linspace(-0.3, np.pi + 0.3, 8)], 1.755)
+    trim = box(paint, (0.1, 0.1, 1.9), (0.8, 0.97, 0)) + box(s.BLACK, (0.16, 0.03, 1.76), (0, 0.7, 0)).at([-0.75, 0.1])
+    body += trim + arches.at([-1.3, 1.3], [0.33])
     return body + cabin + lamps.at(zs=[-0.5, 0.5]) + grille + wheel(0.33).at([-1.3, 1.3], zs=[-0.79, 0.79])
 
 

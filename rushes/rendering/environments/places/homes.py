@@ -18,7 +18,7 @@ def living_room(stage: Stage) -> None:
     look = stage.look
     room = Room(
         stage,
-        (8.8, 3.1, 8),
+        (9.2, 3.1, 8.2),
         s.PLANKS(look.pick(0xA88458, 0x7C5838)),
         s.PLASTER(look.pick(*PALE_WALLS)),
         Windows(step_m=3.4, has_curtains=True),
@@ -27,15 +27,17 @@ def living_room(stage: Stage) -> None:
     room.centre(fittings.fireplace, 0)
     room.centre(furniture.lounge, 3)
     room.centre(furniture.television, 1)
-    room.against(furniture.sofa)
+    stage.beside(furniture.sofa, furniture.reading_corner, furniture.pouffe, furniture.floor_lamp)
     room.against(furniture.shelves, 3)
     room.against(furniture.armchair, 2)
     room.against(furniture.sideboard, 2)
-    room.against(furniture.floor_lamp, 2)
+    room.against(fittings.radiator, 2)
     room.against(plants.potted, 4)
     room.hang(fittings.picture, 7)
     room.overhead(fittings.pendant, 4)
     stage.put(fittings.rug, 0, 0, look.pick(0, 90))
+    stage.beside(furniture.side_table, plants.potted)
+    room.hang(furniture.wall_shelf, 2)
     land.view_from_room(stage)
 
 
@@ -44,7 +46,7 @@ def kitchen(stage: Stage) -> None:
     room = Room(
         stage,
         (9.4, 3.1, 8.2),
-        look.pick(s.TILES(0xB88460), s.CHEQUERS(0xD8D4C8)),
+        s.TILES(look.pick(0xB88460, 0xC8C0B0, 0x74787C)),
         s.PLASTER(look.pick(*PALE_WALLS)),
         Windows(1.8, (1.05, 2.6)),
         feature_wall=s.WALL_TILES(0xDCDCD4),
@@ -55,9 +57,12 @@ def kitchen(stage: Stage) -> None:
     room.line(lambda k: furniture.counter(k, 1.2, furniture.fruit_bowl, furniture.small_plant, furniture.saucepan), [1])
     stage.put(furniture.dining_table, room.x - 1.1, look.between(-1, 1), 90)
     room.against(furniture.sideboard, 2)
-    room.against(furniture.stool, 3)
+    stage.beside(
+        lambda k: furniture.counter(k, 2) + furniture.stool(k).at([-0.5, 0.5], zs=[0.6]), furniture.round_table
+    )
+    room.against(partial(furniture.shelves, stock=s.GOODS, width=0.8), 2)
     room.against(plants.potted, 3)
-    room.hang(partial(furniture.wall_shelf), 3)
+    room.hang(furniture.wall_shelf, 3)
     room.hang(fittings.clock, 1, 2.4)
     room.hang(fittings.picture, 3)
     room.overhead(fittings.pendant, 2.6)
@@ -69,7 +74,7 @@ def bedroom(stage: Stage) -> None:
     room = Room(
         stage,
         (8.2, 3, 9.4),
-        s.FABRIC(look.pick(0xA89C8C, 0x8C9094)),
+        look.pick(s.CARPET(0xA89C8C), s.PARQUET(0xB8986C)),
         s.DAMASK(look.pick(0xC8B4B0, 0xB0BCC4, 0xBCC0A8)),
         Windows(1.3, step_m=3.3, walls=(1, 3), has_curtains=True),
     )
@@ -78,8 +83,8 @@ def bedroom(stage: Stage) -> None:
     room.against(workplace.desk)
     room.against(furniture.sideboard, 2)
     room.against(workplace.clothes_rail)
-    room.against(furniture.armchair)
-    room.against(furniture.floor_lamp)
+    stage.beside(furniture.reading_corner, furniture.floor_lamp, furniture.pouffe, furniture.chair)
+    room.against(furniture.shelves, 2)
     room.against(plants.potted, 3)
     room.against(fittings.radiator, 2)
     room.hang(partial(fittings.picture, size=0.6), 8, 1.8)
@@ -107,7 +112,7 @@ def artists_loft(stage: Stage) -> None:
     room.against(workplace.workbench)
     room.against(furniture.shelves, 2)
     room.against(partial(fittings.picture, size=1.3), 4)
-    stage.ring(easel, 5, 3.3, 4.4)
+    stage.beside(easel, easel, easel, furniture.dining_table, furniture.reading_corner)
     stage.scatter(workplace.sculpture, 2)
     stage.scatter(furniture.stool, 3)
     room.against(plants.potted, 5)
@@ -157,7 +162,8 @@ def pub(stage: Stage) -> None:
     room.against(furniture.piano)
     room.against(furniture.dining_table, 3)
     room.against(workplace.barrel, 5)
-    stage.scatter(furniture.round_table, 6)
+    stage.beside(*[furniture.round_table] * 5)
+    stage.scatter(furniture.round_table, 4)
     room.hang(partial(fittings.picture, size=0.5), 12, 1.9)
     room.hang(fittings.sconce, 8, 2.1)
     room.beams(look.wood, 1.3)
@@ -175,7 +181,7 @@ def ballroom(stage: Stage) -> None:
         s.PLASTER(0xE4DCC8),
         trim=s.BRASS,
     )
-    stage.keep_clear(0, 0, 7, 5)
+    stage.beside(*[furniture.banquet_table] * 3)
     room.line(lambda k: fittings.column(s.MARBLE(0xE0D8C8), room.height), [1, 3], 2.8)
     room.against(furniture.piano)
     room.fill(furniture.banquet_table, (3.3, 3.3), 2.2, share=0.65)
@@ -233,8 +239,9 @@ def log_cabin(stage: Stage) -> None:
     room.against(furniture.dining_table)
     room.against(furniture.lounge)
     room.against(street.woodpile)
-    room.against(furniture.armchair, 2)
-    room.against(furniture.wardrobe)
+    stage.beside(furniture.reading_corner, furniture.armchair, furniture.round_table, workplace.crate)
+    room.against(furniture.sideboard, 3)
+    room.against(partial(furniture.shelves, width=0.8), 3)
     room.against(workplace.barrel, 2)
     room.hang(furniture.wall_shelf, 3, 1.9)
     room.hang(fittings.sconce, 4, 2.1)

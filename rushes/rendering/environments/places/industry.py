@@ -16,7 +16,7 @@ def container_dock(stage: Stage) -> None:
     quay_m = look.between(7, 9)
     stage.pave(s.CONCRETE(0x94928C))
     land.shore(stage, quay_m, 0x345868, 1.6, s.CONCRETE(0xC0A838))
-    stage.keep_clear(0, 0, 9, 5)
+    stage.keep_clear(0, 0, 6, 5)
     stage.row(lambda k: street.bollard(k).scaled(0.8), (-30, quay_m - 0.6), (30, quay_m - 0.6), 4)
     stage.grid(street.container, (-36, 36), (-26, -6), (7.2, 4.8), share=0.6)
     stage.row(partial(street.container, most=2), (-12, 1), (12, 1), 24, 90)
@@ -25,7 +25,7 @@ def container_dock(stage: Stage) -> None:
     stage.scatter(vehicles.forklift, 2, 4, 9)
     for make in (workplace.pallet, workplace.drum, workplace.crate):
         stage.scatter(make, 8, 3.5, 14)
-    stage.row(partial(vehicles.boat, length=10), (-26, quay_m + 3.5), (26, quay_m + 3.5), 13, share=0.7)
+    stage.row(partial(vehicles.boat, length=9), (-26, quay_m + 3.5), (26, quay_m + 3.5), 13, share=0.7)
     stage.scatter(partial(vehicles.boat, length=14), 10, 35, 200, s.WATER)
     land.skyline(stage, 110)
     land.mountains(stage, 70, 0x607060)
@@ -88,7 +88,7 @@ def railway_platform(stage: Stage) -> None:
     ).at(np.arange(-35, 35, 0.7))
     stage.add(track.at(zs=[edge_m + 2, edge_m + 6]))
     stage.add(vehicles.coach(look, 16).at(look.between(-25, 25) + 16.4 * np.arange(-1, 2), [-0.55], [edge_m + 6]))
-    stage.keep_clear(0, 0, 12, 4.4)
+    stage.keep_clear(0, 0, 6, 4.4)
     for z, heading_deg in ((-3, 0), (edge_m + 11.5, 180)):
         for x in range(-15, 16, 6):
             stage.fix(fittings.column(iron, 3.6, 0.09), x, z)
@@ -97,6 +97,7 @@ def railway_platform(stage: Stage) -> None:
         for make in (street.bench, street.bench, street.litter_bin, plants.planter, workplace.vending_machine) * 2:
             stage.put(make, look.between(-16, 16), z + look.between(-0.6, 0), heading_deg)
     stage.put(partial(buildings.house, wall=s.BRICK(0x9A5A42)), look.between(-8, 8), -10)
+    stage.beside(street.bench, street.signpost, workplace.pallet, street.litter_bin)
     stage.row(street.railing, (-30, -8.8), (30, -8.8), 3)
     stage.row(street.lantern_post, (-40, -1), (40, -1), 20)
     stage.scatter(plants.tree, 10, 12, 30, s.GRASS)

@@ -41,7 +41,7 @@ def pine_forest(stage: Stage) -> None:
     stage.scatter(partial(plants.rock, colour=0x787C6C), 20, 3, 20)
     stage.scatter(plants.fern, 130, 3, 17)
     stage.scatter(plants.bush, 16, 8, 25)
-    land.treeline(stage, partial(plants.far_conifer, height=15), 220, 24, 110)
+    land.treeline(stage, partial(plants.far_conifer, height=15), 190, 24, 110)
     land.mountains(stage, 150, 0x4C6050)
 
 
@@ -89,7 +89,6 @@ def desert_canyon(stage: Stage) -> None:
     stage.scatter(partial(plants.bush, size=0.8), 36, 3.5, 30)
     stage.scatter(partial(plants.tuft, colour=0xB8A468), 90, 3, 18)
     land.mountains(stage, 70, 0xA87858)
-    stage.haze_distance_m = 900
 
 
 def oasis_village(stage: Stage) -> None:
@@ -116,7 +115,7 @@ def snowy_village(stage: Stage) -> None:
     stage.ring(street.lantern_post, 4, 3.5, 8)
     stage.ring(street.fence, 7, 5, 9)
     stage.scatter(street.woodpile, 3, 4, 10)
-    stage.scatter(partial(plants.conifer, colour=0x9CB4AC, bare_m=1.2), 14, 7, 26)
+    stage.scatter(partial(plants.conifer, colour=0x9CB4AC, bare_m=1.6), 14, 7, 26)
     stage.scatter(lambda k: blob(snow, (1.6, 0.9, 1.3), k.rng).moved(y=-0.45), 22, 4, 18)
     land.treeline(stage, partial(plants.far_conifer, colour=0x6C8880), 170, 26, 170)
     land.mountains(stage, 220, 0x78808C, 0.85)
@@ -208,9 +207,11 @@ def formal_garden(stage: Stage) -> None:
     stage.pave(s.SOIL(0xCCBC9C), (-19, 19), (-26, 19))
     stage.keep_clear()
     stage.put(street.fountain, 0, look.between(6.5, 9))
-    pitch_m = look.between(8.6, 9.6)
+    pitch_m = look.between(9.4, 9.9)
     stage.grid(parterre, (-15, 15), (-15, 15), (pitch_m, pitch_m))
-    stage.grid(street.urn, (-10, 10), (-2, 2), (pitch_m * 1.6, 3.4))
+    stage.grid(plants.topiary, (-17, 17), (-2, 2), (pitch_m / 3, 3.8))
+    stage.grid(street.urn, (-2, 2), (-17, 17), (3.8, pitch_m / 3))
+    stage.beside(street.bench, plants.topiary, street.urn, street.bench)
     stage.ring(street.bench, 4, 7, 9)
     land.enclose(stage, partial(plants.hedge, length=2.98, height=2.4), 19.5, 19.5, 0.8)
     wall = s.PLASTER(look.pick(*buildings.PASTELS))

@@ -9,7 +9,7 @@ from rushes.rendering.environments.kit.shapes import box, tube
 from rushes.rendering.environments.layout import landscape as land
 from rushes.rendering.environments.layout.room import ALL_WALLS, COOL, Room, Windows
 from rushes.rendering.environments.layout.stage import Stage, spaced
-from rushes.rendering.environments.objects import buildings, fittings, furniture, plants, street, vehicles, workplace
+from rushes.rendering.environments.objects import fittings, furniture, plants, street, vehicles, workplace
 
 
 def art_gallery(stage: Stage) -> None:
@@ -60,7 +60,7 @@ def supermarket(stage: Stage) -> None:
         (2.7, 4.4),
         90,
     )
-    stage.scatter(workplace.pallet, 4)
+    stage.beside(workplace.pallet, street.produce_table, partial(furniture.shelves, rows=4, stock=s.GOODS))
     room.hang(partial(fittings.sign, width=3), 8, 3.1)
     room.overhead(fittings.hanging_sign, 5.5)
     room.overhead(fittings.strip_light, 2.4)
@@ -94,7 +94,8 @@ def clothes_shop(stage: Stage) -> None:
         3.2,
         4,
     )
-    stage.scatter(workplace.clothes_rail, 8)
+    stage.beside(*[workplace.clothes_rail] * 4)
+    stage.scatter(workplace.clothes_rail, 6)
     stage.scatter(furniture.armchair, 2)
     room.against(plants.potted, 4)
     room.hang(lambda k: furniture.wall_shelf(k, workplace.folded_clothes, furniture.vase), 6, 2.3)
@@ -119,6 +120,7 @@ def gym(stage: Stage) -> None:
     room.against(workplace.weight_rack, 4)
     room.against(workplace.lockers, 2)
     room.fill(workplace.bench_press, (3.4, 3.4), 2, share=0.7)
+    stage.beside(workplace.weight_rack, workplace.treadmill, workplace.bench_press)
     stage.scatter(workplace.exercise_ball, 6)
     stage.scatter(lambda k: box(k.bright(), (0.7, 0.05, 1.8)), 4)
     room.hang(fittings.board, 2, 2.5)
@@ -140,10 +142,11 @@ def station_hall(stage: Stage) -> None:
     )
     room.fill(lambda k: fittings.column(room.trim, room.height, 0.2), (6, 8), 3.5)
     stage.row(workplace.turnstiles, (7.5, -5), (7.5, 5), 3.3, 90)
-    room.against(buildings.hut, 3)
+    room.against(street.stall, 4)
     room.against(workplace.vending_machine, 5)
     room.against(lambda k: fittings.stairs(s.CONCRETE(0xB0ACA0), s.BLACK, 16, 2.2))
     room.fill(lambda k: workplace.seat_row(k).moved(z=0.38).around(2), (4.6, 3.6), 3, share=0.55)
+    stage.beside(street.signpost, workplace.vending_machine, plants.planter, street.litter_bin)
     stage.scatter(street.litter_bin, 6)
     stage.scatter(street.signpost, 5)
     stage.scatter(lambda k: box(k.accent(), (0.45, 0.65, 0.25), bevel=0.05), 8)
@@ -256,6 +259,7 @@ def swimming_hall(stage: Stage) -> None:
     room.line(street.bleachers, [0], 1.2)
     stage.row(street.lounger, (-9, -3.8), (9, -3.8), 1.5, share=0.7)
     room.against(workplace.lockers, 2)
+    stage.beside(furniture.round_table, plants.planter, street.bench, street.signpost)
     stage.scatter(lambda k: plants.potted(k).scaled(1.5), 10)
     stage.scatter(workplace.exercise_ball, 3)
     for x in (-5, 5):

@@ -28,7 +28,7 @@ def city_street(stage: Stage) -> None:
     kerb_m, wall_m = look.between(3.2, 4), look.between(4.2, 5.2)
     stage.pave(s.PAVING(0xA4A098))
     land.road(stage, kerb_m + 5, 10)
-    stage.keep_clear(0, 0, 12, 4.4)
+    stage.keep_clear(0, 0, 6, 4.4)
     _street_walls(stage, buildings.townhouse, wall_m, kerb_m + 14, 44)
     for z, heading_deg in ((kerb_m + 1.15, 0), (kerb_m + 8.85, 180)):
         stage.row(vehicles.car, (-36, z), (36, z), 6, heading_deg, 0.55)
@@ -40,6 +40,7 @@ def city_street(stage: Stage) -> None:
             stage.put(make, look.between(-12, 12), z)
     for make in (street.bench, plants.planter, furniture.round_table) * 4:
         stage.put(make, look.between(-18, 18), 1.2 - wall_m)
+    stage.beside(street.terrace_table, street.bench, street.signpost, plants.planter, street.litter_bin)
     land.skyline(stage, 90, (10, 26))
 
 
@@ -47,12 +48,13 @@ def old_town_lane(stage: Stage) -> None:
     look = stage.look
     half_m = look.between(3.9, 4.6)
     stage.pave(s.COBBLES(0x948C80))
-    stage.keep_clear(0, 0, 14, 4.2)
+    stage.keep_clear(0, 0, 6, 4.2)
     land.frontage(stage, OLD_HOUSE, 26, half_m, 0)
     land.frontage(stage, OLD_HOUSE, 26, half_m, 180)
     land.frontage(stage, OLD_HOUSE, 14, 34, 90)
     stage.put(buildings.clock_tower, 38, look.between(-2, 2))
     land.frontage(stage, OLD_HOUSE, 20, 50, 270)
+    stage.beside(street.terrace_table, furniture.round_table, street.urn, street.signpost)
     for side in (-1, 1):
         stage.row(street.lantern_post, (-21, side * (half_m - 0.6)), (21, side * (half_m - 0.6)), 10.5)
         for make in (
@@ -95,11 +97,12 @@ def town_square(stage: Stage) -> None:
 def street_market(stage: Stage) -> None:
     look = stage.look
     stage.pave(s.PAVING(0x8C8880))
-    stage.keep_clear(0, 0, 12, 4.4)
+    stage.keep_clear(0, 0, 6, 4.4)
     _street_walls(stage, partial(buildings.townhouse, storeys=(2, 3)), 10, 10, 26)
     for side in (-1, 1):
         z = side * look.between(3.6, 4.2)
         stage.row(street.stall, (-18, z), (18, z), 3.3, 90 + 90 * side, 0.85)
+    stage.beside(street.produce_table, street.terrace_table, vehicles.bicycle, street.lantern_post)
     for make in (workplace.crate, workplace.barrel, workplace.carton, plants.potted):
         stage.scatter(make, 8, 3, 14)
     stage.put(vehicles.lorry, look.pick(-23, 23), 0, 70)
@@ -151,6 +154,7 @@ def business_plaza(stage: Stage) -> None:
     stage.ring(street.street_lamp, 6, 7, 16)
     stage.scatter(street.bollard, 10, 4, 12)
     stage.ring(partial(buildings.tower_block, storeys=(4, 14), glass_share=0.9), 9, 36, 48)
+    stage.beside(street.signpost, street.bench, plants.planter, vehicles.bicycle)
     land.skyline(stage, 85, (14, 40), 0.8)
 
 
@@ -179,6 +183,7 @@ def rooftop(stage: Stage) -> None:
                     look, (x, 3.3, z), (-x if x * z > 0 else x, 3.3, z if x * z > 0 else -z), has_flags=False
                 )
             )
+    stage.beside(furniture.lounge, street.terrace_table, street.lounger)
     stage.ring(furniture.lounge, 2, 4.2, 4.8)
     stage.ring(street.terrace_table, 2, 4, 6)
     stage.ring(plants.planter, 6, 4, 7)
@@ -201,6 +206,7 @@ def basketball_court(stage: Stage) -> None:
     )
     stage.add(lines + lathe(land.ROAD_PAINT, [(1.8, 0.01), (1.72, 0.01)], sides=32))
     stage.keep_clear()
+    stage.beside(street.bench, vehicles.bicycle, street.litter_bin)
     land.enclose(stage, partial(street.railing, height=3), 12, 9)
     stage.scatter(lambda k: ball(s.PLAIN(0xD06824), 0.12, sides=10), 4, 3, 8)
     stage.scatter(street.traffic_cone, 5, 3, 7)

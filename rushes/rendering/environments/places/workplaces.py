@@ -146,7 +146,7 @@ def server_room(stage: Stage) -> None:
         (15, 3.5, 13),
         s.TILES(0xB4B8C0),
         s.CONCRETE(0x8C98A8),
-        Windows(2, (2.3, 3.1), panes=(3, 1)),
+        Windows(2, (1, 3.1), panes=(3, 1)),
         ceiling=s.CEILING_TILES(0x9CA0A8),
         light=(0.75, 0.88, 1),
     )
@@ -172,12 +172,12 @@ def warehouse(stage: Stage) -> None:
         light=COOL,
         skylights=0.1,
     )
-    stage.keep_clear(0, 0, 7, 4.5)
+    stage.beside(vehicles.forklift, workplace.pallet, workplace.crate)
     room.line(workplace.racking, [0, 2])
     for side in (-1, 1):
         stage.grid(workplace.racking, (side * 8.2 - 2.9, side * 8.2 + 2.9), room.inside(4)[1], (2.82, 3.8))
     stage.add(box(s.PLAIN(0xE0B820), (0.12, 0.005, 2 * room.z - 3)).at([-3.4, 3.4]))
-    stage.scatter(vehicles.forklift, 2)
+    stage.scatter(vehicles.forklift, 1)
     stage.scatter(workplace.pallet, 22)
     stage.scatter(workplace.drum, 10)
     stage.scatter(street.traffic_cone, 5)
@@ -214,6 +214,7 @@ def repair_shop(stage: Stage) -> None:
     stage.scatter(
         lambda k: vehicles.wheel(0.33).moved(y=-0.33).tilted(90).at(ys=0.11 + 0.22 * np.arange(k.count(2, 5))), 7
     )
+    stage.beside(workplace.workbench, workplace.crate, workplace.drum)
     stage.scatter(workplace.drum, 6)
     stage.scatter(vehicles.bicycle, 2)
     room.hang(fittings.sign, 4, 3)
@@ -272,5 +273,7 @@ def greenhouse(stage: Stage) -> None:
     room.line(plants.planter, [0, 2], 0.6)
     room.fill(potting_bench, (3.2, 2.6), 2.2, share=0.65)
     stage.scatter(lambda k: plants.pot(k, 0.4) + plants.palm(k).scaled(0.45).moved(y=0.6), 5)
-    stage.scatter(lambda k: plants.potted(k).scaled(1.4), 16)
+    stage.beside(*[potting_bench] * 3)
+    stage.scatter(lambda k: plants.pot(k, 0.3) + plants.fern(k, 1.3, 14).moved(y=0.5), 10)
+    stage.scatter(lambda k: plants.potted(k).scaled(1.4), 24)
     land.view_from_room(stage)
