@@ -205,13 +205,13 @@ def test_a_scenes_key_follows_the_content_of_paths_and_assets_and_not_their_plac
 
 
 def test_rejections_carry_their_figure_and_are_reported_by_family(egl, tmp_path, capsys):
-    strict = ["--set=cameras.families=wide_arc", "--set=check.max_median_error=1e-9"]
+    strict = ["--set=cameras.families=wide_arc", "--set=check.min_mask_coverage=1"]
     assert main(["multicam", "-o", str(tmp_path), "--scenes=1", *FLAGS, *strict]) == 1
     (row,) = rushes.open_dataset(tmp_path).rejects().to_pylist()
-    assert (row["source"], row["reason"], row["family"]) == ("seed0_scene000000", "depth_mismatch", "wide_arc")
-    assert 1e-9 < row["figure"] < 0.002
+    assert (row["source"], row["reason"], row["family"]) == ("seed0_scene000000", "mask_coverage", "wide_arc")
+    assert 0.9 < row["figure"] < 1
     said = capsys.readouterr().out
-    assert "wide_arc 1 depth_mismatch" in " ".join(said.split())
+    assert "wide_arc 1 mask_coverage" in " ".join(said.split())
     assert row["detail"] in said
 
     assert main(["multicam", "-o", str(tmp_path), "--scenes=1", *FLAGS, *strict]) == 1

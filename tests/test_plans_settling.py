@@ -97,6 +97,16 @@ def test_a_rotation_that_would_lose_the_subject_is_cut_short():
     assert (np.abs(x / z - 640) < 660).mean(axis=1).min() >= 0.85
 
 
+def test_a_push_that_would_cut_off_the_head_is_cut_short():
+    near = ("cameras.max_distance_m=1", "lens.focal_mm=28")
+    plan = planned(0, "cameras.families=helix_in", "cameras.count=12", *near)
+    resolved = settle(plan, world([floor()]), [post()])
+    intrinsics, poses = scene_cameras(resolved)
+    rows = (intrinsics @ (np.linalg.inv(poses) @ [0, 0.9 * HEIGHT_M, 0, 1])[..., :3, None])[..., 1, 0]
+    assert (rows > 0).mean(axis=1).min() >= 0.85
+    assert any(slot.paths[0] != wanted.paths[0] for slot, wanted in zip(resolved.cameras, plan.cameras, strict=True))
+
+
 def test_cameras_never_dive_under_a_floor_that_ends():
     plan = planned(
         0, "cameras.families=rand", "cameras.count=20", "cameras.min_distance_m=6", "cameras.max_distance_m=6"

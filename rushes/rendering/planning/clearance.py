@@ -19,6 +19,7 @@ FLOOR_TOLERANCE_M = 0.04
 MAX_LOST_S = 0.4
 MAX_LOST_SHARE = 0.15
 SIGHT_POINTS = 9
+FACE_HEIGHTS = 0.92
 MIN_SEEN_SHARE = 0.5
 POSES_CHECKED = 24
 
@@ -49,6 +50,11 @@ class ActorShape:
         middle = upper.mean(axis=1, keepdims=True)
         return np.asarray((upper[:, :SIGHT_POINTS] + middle) / 2)
 
+    def face_m(self, height_m: float) -> Floats:
+        """(T, 3): over the upper part, a little under the crown. Raised hands do not lift it."""
+        crowns_m = np.minimum(self.centres_m[..., 1].max(axis=1), height_m)
+        return np.asarray(self.sight_points_m.mean(axis=1) * [1, 0, 1] + FACE_HEIGHTS * crowns_m[:, None] * UP)
+
     def has_room(self, surroundings: Surroundings, to_world: Floats) -> bool:
         """All along its way it touches nothing, has level floor under it, and is not walled off from the origin."""
         poses = self.centres_m[np.unique(np.linspace(0, len(self.centres_m) - 1, POSES_CHECKED).round().astype(int))]
@@ -77,8 +83,10 @@ class PathCheck:
         steps_m = (1 - shares) * positions_m[:-1, None] + shares * positions_m[1:, None]
         self._swept_m = np.unique(steps_m.reshape(-1, 3), axis=0)
 
-        seen = transform_points(np.linalg.inv(self.poses), self._targets_m) @ lens_intrinsics(plan).T
-        self._is_framed = ((seen[..., :2] > 0) & (seen[..., :2] < seen[..., 2:] * [plan.width, plan.height])).all(-1)
+        points_m = np.concatenate([actors[0].face_m(plan.actors[0].height_m)[:, None], self._targets_m], axis=1)
+        seen = transform_points(np.linalg.inv(self.poses), points_m) @ lens_intrinsics(plan).T
+        is_inside = ((seen[..., :2] > 0) & (seen[..., :2] < seen[..., 2:] * [plan.width, plan.height])).all(axis=2)
+        self._is_framed = is_inside[:, 1:] & is_inside[:, :1]  # A body without its face does not count.
         self._is_above_floor = bool(positions_m[:, 1].min() >= CAMERA_CLEARANCE_M)
         self._touches = [_touches(steps_m, actor) for actor in actors]
         self._hidden_by = [_hides(positions_m, self._targets_m, actor) for actor in actors[1:]]
