@@ -68,6 +68,16 @@ def test_pixels_depend_on_no_process_thread_or_thread_count():
 
 
 @needs_egl
+def test_closing_one_painter_in_the_middle_of_anothers_work_leaves_the_context_current():
+    abandoned = Painter(outdoors(), LIGHT, 16, 16)
+    with context.current_context() as current:
+        abandoned.close()
+        buffer = current.buffer(b"still here")
+        assert buffer.read() == b"still here"
+        buffer.release()
+
+
+@needs_egl
 def test_a_picture_too_large_for_the_device_is_refused():
     with pytest.raises(SetupError, match="pixels a side"):
         Painter(outdoors(), LIGHT, 100_000, 8)

@@ -72,8 +72,8 @@ class Batch:
             first, count = int(starts[group]), int(starts[group + 1] - starts[group])
             if not count or (is_shadow and not material.casts_shadow):
                 continue
-            defines = ["TEXTURED"] * (material.texture is not None) + ["CUT_OUT"] * self._is_cut[group]
-            array = self._array(program(shader, shader, *defines))
+            flags = {"TEXTURED": material.texture is not None, "CUT_OUT": self._is_cut[group], "ACTOR": self._is_actor}
+            array = self._array(program(shader, shader, *(name for name, is_set in flags.items() if is_set)))
             set_uniforms(array.program, {"to_clip": to_clip, **uniforms, **self._material_uniforms(material)})
             context.enable_only(moderngl.DEPTH_TEST | (0 if both_sides[group] else moderngl.CULL_FACE))
             array.render(vertices=3 * count, first=3 * first)
@@ -121,7 +121,8 @@ def _by_material(meshes: Sequence[Mesh], offsets_m: Floats) -> dict[Material, In
     for material, parts in pieces.items():
         triangles = np.concatenate(parts)
         farthest_m = distance_m[triangles].max(axis=1)
-        # Coarse shells keep neighbours together, and so their shared vertices in the cache.
-        groups[material] = triangles[np.argsort(np.log2(1 + farthest_m).astype(np.int32), kind="stable")]
+        # Coarse shells keep neighbours together, and so their shared vertices in the cache. Leaves lie many deep.
+        shells = 12 if has_cut_outs(material.texture) else 2
+        groups[material] = triangles[np.argsort((shells * np.log2(1 + farthest_m)).astype(np.int32), kind="stable")]
         reach[material] = float(np.median(farthest_m))
     return {material: groups[material] for material in sorted(groups, key=reach.__getitem__)}

@@ -8,23 +8,22 @@ import numpy as np
 from rushes.rendering.gl.resources import Resources
 from rushes.schemas.arrays import Floats
 
-CELLS = 320
+CELLS = 400
 CELL_M = 0.035
-LAYERS = ((0.09, 0.045, 0.75), (0.7, 0.26, 0.6))
+LAYERS = ((0.1, 0.05, 0.9), (0.8, 0.24, 0.95))
 """For soles and for legs: the height over which their effect fades, its blur, and its strength."""
-MARGIN_M = 0.8
 
 
 class ContactShade:
     def __init__(self, resources: Resources, floor_m: Floats) -> None:
         self._floor_m = floor_m
-        self._map = resources.texture((CELLS, CELLS), 4, "f1", smooth=True)
+        self._map = resources.texture((CELLS, CELLS), 4, "f1", np.full((CELLS, CELLS, 4), 255, np.uint8), smooth=True)
         self.uniforms: dict[str, Any] = {"contact_map": self._map, "contact_span": CELLS * CELL_M}
-        self.uniforms |= {"contact_low": np.zeros(2), "contact_high": np.zeros(2)}
 
     def follow(self, points_m: Floats) -> None:
         offsets_m = points_m - self._floor_m
-        cells = np.clip(offsets_m[:, ::2] / CELL_M + CELLS / 2, 0, CELLS - 1).astype(np.intp)
+        offsets_m = offsets_m[np.abs(offsets_m).max(axis=1) < (CELLS / 2 - 1) * CELL_M]
+        cells = (offsets_m[:, ::2] / CELL_M + CELLS / 2).astype(np.intp)
         lowest_m = np.full(CELLS * CELLS, 10, np.float32)
         np.minimum.at(lowest_m, cells[:, 1] * CELLS + cells[:, 0], np.abs(offsets_m[:, 1], dtype=np.float32))
         # Closes the gaps between the vertices of a coarse mesh.
@@ -33,6 +32,5 @@ class ContactShade:
         for fade_m, blur_m, strength in LAYERS:
             nearness = 1 / (1 + np.square(np.asarray(filled_m) / fade_m))
             light *= 1 - strength * cv2.GaussianBlur(nearness * (filled_m < 10), (0, 0), blur_m / CELL_M)
+        light[[0, -1]] = light[:, [0, -1]] = 1  # The rim repeats over the rest of the floor.
         self._map.write(cv2.cvtColor((light * 255 + 0.5).astype(np.uint8), cv2.COLOR_GRAY2RGBA))
-        level_m = offsets_m[:, ::2]
-        self.uniforms |= {"contact_low": level_m.min(axis=0) - MARGIN_M, "contact_high": level_m.max(axis=0) + MARGIN_M}

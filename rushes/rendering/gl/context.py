@@ -22,7 +22,8 @@ EGL_ADVICE = (
     "For an NVIDIA GPU in a container, also set NVIDIA_DRIVER_CAPABILITIES=all."
 )
 
-_turn = threading.Lock()
+_turn = threading.RLock()
+_is_current = False
 
 
 def require_egl() -> None:
@@ -34,10 +35,19 @@ def require_egl() -> None:
 @contextmanager
 def current_context() -> Iterator["Context"]:
     """GL calls belong inside this block. It works on any thread, and beside other libraries' contexts."""
+    global _is_current
     with _turn:
         context = shared_context()
-        with context:
+        # Blocks nest when the collector closes an abandoned film in the middle of another's picture.
+        if _is_current:
             yield context
+            return
+        with context:
+            _is_current = True
+            try:
+                yield context
+            finally:
+                _is_current = False
 
 
 @cache

@@ -17,10 +17,19 @@ METER_VIEWS = 6
 METER_DISTANCE_M = 1.2
 MIDDLE_GREY = 0.2
 TYPICAL_LIGHT = 0.85
+DAYLIGHT_EXPOSURE = 1.4
 EXPOSURE_RANGE = (0.05, 12)
 
 
-def metered_exposure(resources: Resources, batches: Sequence[Batch], light: Mapping[str, Any], focus: Floats) -> float:
+def exposure_uniforms(
+    resources: Resources, batches: Sequence[Batch], light: Mapping[str, Any], focus: Floats
+) -> dict[str, float]:
+    exposure = _metered(resources, batches, light, focus)
+    # As with a graduated filter, sky and haze keep their colour when the subject stands in deep shade.
+    return {"exposure": exposure, "sky_exposure": min(exposure, DAYLIGHT_EXPOSURE**0.7 * exposure**0.3)}
+
+
+def _metered(resources: Resources, batches: Sequence[Batch], light: Mapping[str, Any], focus: Floats) -> float:
     canvas = Canvas(resources, (METER_PX, METER_PX), samples=1, is_meter=True)
     views = []
     for turn in np.arange(METER_VIEWS) * 2 * np.pi / METER_VIEWS:

@@ -26,6 +26,9 @@ def light_uniforms(resources: Resources, environment: Environment, sky: Sky, foc
     surroundings = np.where(is_above[..., None], 0.7 * sky.survey + 0.3 * (sky.survey @ LUMINANCE)[..., None], ground)
     level = np.einsum("hwc,hw->c", surroundings, angles) / (4 * np.pi)
     slope = np.einsum("hwc,hwd,hw->cd", surroundings, rays, angles) / (2 * np.pi)
+    # What stands in the sun lights the shaded side of whatever faces it.
+    bounce, level_way = 0.5 * GROUND_ALBEDO * sky.sunlight, sky.toward_sun * [1, 0, 1]
+    level, slope = level + 0.25 * bounce, slope - 0.4 * np.outer(bounce, level_way)
     horizon = np.median(sky.survey[width // 4 - 3 : width // 4].reshape(-1, 3), axis=0)
     if environment.is_indoor:
         lamplight = sum((_light_at(lamp, focus_m) for lamp in environment.lamps), np.zeros(3))

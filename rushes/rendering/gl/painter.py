@@ -11,7 +11,7 @@ from rushes.rendering.gl.canvas import Canvas
 from rushes.rendering.gl.cast import Cast
 from rushes.rendering.gl.contact import ContactShade
 from rushes.rendering.gl.context import current_context, is_software
-from rushes.rendering.gl.exposure import metered_exposure
+from rushes.rendering.gl.exposure import exposure_uniforms
 from rushes.rendering.gl.lighting import light_uniforms
 from rushes.rendering.gl.occlusion import occlusion_uniforms
 from rushes.rendering.gl.resources import Resources
@@ -96,7 +96,7 @@ class Painter:
         self._light = light_uniforms(resources, environment, sky, focus_m)
         self._light |= occlusion_uniforms(resources, scenery, floor_m, reach_m)
         self._pose(min((len(body.skinning) for body, _ in self._actors), default=0) // 2)
-        self._light["exposure"] = metered_exposure(resources, self._batches, self._light, focus_m)
+        self._light |= exposure_uniforms(resources, self._batches, self._light, focus_m)
         self._pose(0)
 
     def _floor_height_m(self, environment: Environment, focus_m: Floats) -> float:

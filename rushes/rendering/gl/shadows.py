@@ -16,8 +16,8 @@ from rushes.schemas.arrays import Floats
 CASCADE_REACH_M = (5.0, 22.0, 110.0)
 """From the focus to the edge of each of the environment's maps."""
 CASCADE_PX = 1024
-ACTOR_MAP_PX = 384
-LEAST_ACTOR_REACH_M = 1.3
+ACTOR_MAP_PX = 512
+LEAST_ACTOR_REACH_M = 1.5
 DEPTH_REACH = 3
 """A map tells depths apart this many times as far as it reaches sideways."""
 FARTHEST_CASTER_M = 2000
@@ -43,6 +43,7 @@ class Shadows:
             scratch.release()
         actor_map = resources.texture((ACTOR_MAP_PX * detail,) * 2, 4, "f4", smooth=True)
         self._actor_canvas = _Canvas(resources, actor_map, detail)
+        self._actor_canvas.draw(None, np.eye(4), LEAST_ACTOR_REACH_M, 0)
         self.uniforms: dict[str, Any] = {
             "cascades": cascades,
             "actor_map": actor_map,
@@ -52,7 +53,7 @@ class Shadows:
             "cascade_texel": 2 / CASCADE_PX,
             "depth_reach": float(DEPTH_REACH),
             "actor_centre": np.zeros(3),
-            "actor_reach": 0.0,
+            "actor_reach": LEAST_ACTOR_REACH_M,
         }
 
     def follow(self, actors: Batch) -> None:
@@ -86,7 +87,7 @@ class _Canvas:
 
     def draw(self, casters: Batch | None, to_map: Floats, reach_m: float, square: int) -> None:
         self._sharp_buffer.use()
-        self._sharp_buffer.clear()
+        self._sharp_buffer.clear(1.0)
         if casters:
             casters.draw("caster", to_map, {"depth_scale": FARTHEST_CASTER_M / (reach_m * DEPTH_REACH)})
         self._context.enable_only(moderngl.NOTHING)

@@ -1,5 +1,3 @@
-#include "shadow_warp.glsl"
-
 uniform sampler2D image;
 
 in vec2 surface_uv;
@@ -11,5 +9,5 @@ void main() {
 #ifdef CUT_OUT
     if (texture(image, surface_uv).a < 0.5) discard;
 #endif
-    depth = warped(surface_depth);
+    depth = surface_depth;
 }

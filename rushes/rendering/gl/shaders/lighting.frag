@@ -16,6 +16,8 @@ uniform vec3 ambient_level;
 uniform mat3 ambient_slope;
 uniform vec3 haze_colour;
 uniform float haze_rate;
+uniform float exposure;
+uniform float sky_exposure;
 #if LAMPS > 0
 uniform vec3 lamp_positions[LAMPS];
 uniform vec3 lamp_colours[LAMPS];
@@ -77,10 +79,9 @@ void main() {
     // A glossy surface shows the horizon as a line.
     reflection.y = clamp(reflection.y * (1.0 + 8.0 * gloss * gloss * gloss), -1.0, 1.0);
     vec3 light = albedo * (diffuse * (1.0 - metallic) + glow) + specular * head_on + mirrored * open * ambient(reflection);
-    light = mix(haze_colour, light, exp2(-range * haze_rate));
 #ifdef METER
     colour = vec4(dot(light, LUMINANCE), dot(diffuse, LUMINANCE), float(is_actor), 0.0);
 #else
-    colour = vec4(displayed(light), 1.0);
+    colour = vec4(displayed(mix(haze_colour * sky_exposure, light * exposure, exp2(-range * haze_rate))), 1.0);
 #endif
 }

@@ -7,8 +7,6 @@ uniform vec3 grid_origin;
 uniform vec3 grid_cells;
 uniform sampler2D contact_map;
 uniform float contact_span;
-uniform vec2 contact_low;
-uniform vec2 contact_high;
 
 float openness(vec3 position, vec3 normal) {
     vec3 offset = (position - floor_point) / grid_even_within;
@@ -25,9 +23,6 @@ float openness(vec3 position, vec3 normal) {
 
 float contact_light(vec3 position) {
     vec3 offset = position - floor_point;
-    float light = 1.0;
-    if (abs(offset.y) < 0.3 && all(greaterThan(offset.xz, contact_low)) && all(lessThan(offset.xz, contact_high))) {
-        light = mix(textureLod(contact_map, offset.xz / contact_span + 0.5, 0.0).r, 1.0, abs(offset.y) / 0.3);
-    }
-    return light;
+    float light = textureLod(contact_map, offset.xz / contact_span + 0.5, 0.0).r;
+    return mix(light, 1.0, min(abs(offset.y) / 0.3, 1.0));
 }

@@ -12,12 +12,12 @@ uniform float actor_reach;
 
 // Chebyshev's bound on the share of the filter's area that lies no nearer to the sun than this depth.
 float lit_share(sampler2D map, vec2 place, float depth) {
-    vec3 sums = textureLod(map, place, 0.0).rgb;
-    if (sums.z < 1e-3) return 1.0;
-    vec2 moments = sums.xy / sums.z;
-    float gap = max(warped(depth) / moments.x - 1.0, 0.0);
-    float variance = max(moments.y / (moments.x * moments.x) - 1.0, 1e-4);
-    return mix(1.0, smoothstep(0.1, 1.0, variance / (variance + min(gap * gap, 1e30))), sums.z);
+    vec4 moments = textureLod(map, place, 0.0);
+    vec2 gap = max(warped(depth) - moments.xy, 0.0);
+    vec2 squares = moments.xy * moments.xy;
+    vec2 variance = max(moments.zw - squares, squares * vec2(1e-4, 2e-6));
+    vec2 bounds = variance / (variance + gap * gap);
+    return smoothstep(0.1, 1.0, min(bounds.x, bounds.y));
 }
 
 float sun_visibility(vec3 position, vec3 normal) {
@@ -33,10 +33,7 @@ float sun_visibility(vec3 position, vec3 normal) {
     float lit = lit_share(cascades, vec2((square.x + cascade) / 3.0, square.y), mapped.z / depth_reach);
     lit = mix(lit, 1.0, smoothstep(0.85, 1.0, extent / cascade_reach.z));
 
-    vec3 near_actors = place - actor_centre + outward * (0.008 * actor_reach);
-    if (max(abs(near_actors.x), abs(near_actors.y)) < actor_reach && lit > 0.0) {
-        near_actors /= actor_reach;
-        lit *= lit_share(actor_map, near_actors.xy * 0.5 + 0.5, min(near_actors.z / depth_reach, 0.99));
-    }
-    return lit;
+    // Beyond the actors' map, its empty rim repeats.
+    mapped = (place - actor_centre) / actor_reach + outward * 0.008;
+    return lit * lit_share(actor_map, mapped.xy * 0.5 + 0.5, mapped.z / depth_reach);
 }

@@ -1,4 +1,6 @@
-// One direction of a tent filter over warped depth, its square, and whether there is a caster at all.
+// One direction of a tent filter over warped depth and its square.
+#include "shadow_warp.glsl"
+
 uniform sampler2D source;
 uniform ivec2 corner;
 
@@ -10,8 +12,8 @@ void main() {
     moments = vec4(0.0);
     for (int offset = -RADIUS; offset <= RADIUS; offset++) {
 #ifdef FIRST_PASS
-        float depth = texelFetch(source, clamp(here + ivec2(offset, 0), ivec2(0), last), 0).r;
-        vec4 value = vec4(depth, depth * depth, float(depth > 0.0), 0.0);
+        vec2 depth = warped(texelFetch(source, clamp(here + ivec2(offset, 0), ivec2(0), last), 0).r);
+        vec4 value = vec4(depth, depth * depth);
 #else
         vec4 value = texelFetch(source, clamp(here + ivec2(0, offset), ivec2(0), last), 0);
 #endif
