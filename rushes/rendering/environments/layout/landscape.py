@@ -56,14 +56,14 @@ def mountains(
     stage: Stage, height_m: float, colour: int, snow_share: float = 0, arc_deg: tuple[float, float] = (0, 360)
 ) -> None:
     rng = stage.look.rng
-    angles, radii = np.meshgrid(np.radians(np.linspace(*arc_deg, 110)), np.linspace(EDGE_M, 300, 9))
+    angles, radii = np.meshgrid(np.radians(np.linspace(*arc_deg, 110)), np.linspace(EDGE_M, 250, 13))
     x, z = radii * np.sin(angles), -radii * np.cos(angles)
     ridges = 1.15 - 0.75 * abs(waves(rng, 420)(x, z)) - 0.22 * abs(waves(rng, 110)(x, z))
-    shares = np.array([0, 0.8, 1, 0.85, 0.62, 0.45, 0.28, 0.12, 0])[:, None] * np.maximum(ridges, 0.1)
+    shares = np.interp(radii, [250, 350, 530, 570, EDGE_M], [0, 0.2, 1, 0.85, 0]) * np.maximum(ridges, 0.1)
     if arc_deg != (0, 360):
         shares *= np.sqrt(abs(np.sin(np.linspace(0, np.pi, 110))))
     points = np.stack([x, height_m * shares - 3, z], -1)
-    (part,) = sheet(s.ROCK(colour), points, points[..., ::2] / 30).parts
+    (part,) = sheet(s.SOIL(colour), points, np.stack([angles * 450, 1.4 * radii], -1) / 25).parts
     snow = np.clip((shares.reshape(-1, 1) - 1.1 + snow_share) * 6, 0, 1) * (snow_share > 0)
     stage.add(Model((part._replace(colours=part.colours + (0.85 - part.colours) * snow),)))
 

@@ -16,10 +16,15 @@ from rushes.rendering.meshes import Material, Mesh, Prop
 from rushes.schemas.arrays import Floats
 
 MOST_PROPS = 18
-MOST_TRIANGLES = 25_000
+MOST_BUILDINGS = 3
+MOST_TRIANGLES = 20_000
 MOST_MATERIALS = 32
 LARGE_M = 3.2
 """A prop longer than this stays outdoors."""
+
+
+BUILDING_M = 7
+"""A prop longer than this stands well back, and off roads and paths."""
 
 
 class Kind(NamedTuple):
@@ -48,17 +53,20 @@ KINDS = (
 
 def place_props(stage: Stage, props: Sequence[Prop]) -> list[Mesh]:
     """Stands a random choice of them around the clearings, in place of any built-in object of like size."""
-    suited = [(prop, scale) for prop in props if (scale := _scale(prop, is_indoor=stage.room_m is not None))]
+    suited = [(prop, size_m) for prop in props if (size_m := _size_m(prop, is_indoor=stage.room_m is not None))]
     if not suited:
         return []
     meshes: list[Mesh] = []
-    order = stage.look.rng.permutation(len(suited))
+    order, buildings = stage.look.rng.permutation(len(suited)), 0
     for index in np.resize(order, min(MOST_PROPS // (2 if stage.room_m else 1), 3 * len(suited))):
-        prop, scale = suited[index]
+        prop, size_m = suited[index]
+        buildings += size_m > BUILDING_M
+        if size_m > BUILDING_M and buildings > MOST_BUILDINGS:
+            continue
         together = meshes + prop.meshes
         materials: set[Material] = {mesh.material for mesh in together}
         if sum(len(mesh.triangles) for mesh in together) <= MOST_TRIANGLES and len(materials) <= MOST_MATERIALS:
-            meshes += _place(stage, prop, scale * stage.look.between(0.95, 1.05))
+            meshes += _place(stage, prop, size_m * stage.look.between(0.95, 1.05))
     return meshes
 
 
@@ -67,8 +75,8 @@ def _bounds(prop: Prop) -> Floats:
     return np.array([positions.min(0), positions.max(0)], float)
 
 
-def _scale(prop: Prop, *, is_indoor: bool) -> float:
-    """0 for a prop that does not belong here."""
+def _size_m(prop: Prop, *, is_indoor: bool) -> float:
+    """What its longest side should be; 0 for a prop that does not belong here."""
     if not any(len(mesh.triangles) for mesh in prop.meshes):
         return 0
     longest = float(np.ptp(_bounds(prop), axis=0).max())
@@ -78,18 +86,19 @@ def _scale(prop: Prop, *, is_indoor: bool) -> float:
     for word in reversed(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", prop.name.rpartition("/")[2])):
         for kind in KINDS:
             if word.lower() in kind.words.split():
-                return kind.longest_side_m / longest * (kind.is_for_indoors if is_indoor else kind.is_for_outdoors)
+                return kind.longest_side_m * (kind.is_for_indoors if is_indoor else kind.is_for_outdoors)
     if 0.4 <= longest <= 25:
-        return float(longest <= LARGE_M or not is_indoor)
-    return 1.2 / longest
+        return longest * (longest <= LARGE_M or not is_indoor)
+    return 1.2
 
 
-def _place(stage: Stage, prop: Prop, scale: float) -> list[Mesh]:
+def _place(stage: Stage, prop: Prop, size_m: float) -> list[Mesh]:
+    scale = size_m / np.ptp(_bounds(prop), axis=0).max()
     bounds = _bounds(prop) * scale
     reach_m = float(np.ptp(bounds[:, ::2], axis=0).max())
     for attempt in range(60):
-        near_m = 2.6 + reach_m * (0.5 if reach_m < 5 else 1.4)
-        x, z = stage.anywhere() if stage.room_m else stage.anywhere(near_m, near_m + 3 + attempt / 4)
+        near_m = 2.4 + (1.2 * size_m if size_m > BUILDING_M else reach_m / 2)
+        x, z = stage.anywhere(near_m, near_m + (1 + attempt / 20) * max(size_m, 1))
         heading_deg = 90 * round(np.degrees(np.arctan2(-x, -z)) / 90)
         base = footprint(bounds[:, ::2], x, z, heading_deg)
         met = np.flatnonzero(overlaps(base, stage.footprints)).tolist()
@@ -98,14 +107,13 @@ def _place(stage: Stage, prop: Prop, scale: float) -> list[Mesh]:
         displaced_m2 = 4 * np.prod(stage.footprints[met, 2:4], axis=1).sum()
         if is_blocked or displaced_m2 > 3 * reach_m**2 or overlaps(base, stage.clearings).any():
             continue
-        corners = np.array([x, z]) + reach_m / 2 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
-        heights_m = stage.ground.heights_m(*corners.T)
-        if np.ptp(heights_m) > 0.05 * reach_m or stage.ground.zone_at(x, z).paint.surface is s.WATER:
+        floor_m = _floor_m(stage, x, z, reach_m, is_building=size_m > BUILDING_M)
+        if floor_m is None:
             continue
         stage.remove(met)
         stage.stand(Standing(Model(), base, is_fixed=True))
         turn = rotation_matrices(np.array([0, np.radians(heading_deg), 0])).T
-        offset = (x, heights_m.min() - bounds[0, 1], z)
+        offset = (x, floor_m - bounds[0, 1], z)
         return [
             replace(
                 mesh,
@@ -115,3 +123,16 @@ def _place(stage: Stage, prop: Prop, scale: float) -> list[Mesh]:
             for mesh in prop.meshes
         ]
     return []
+
+
+def _floor_m(stage: Stage, x: float, z: float, reach_m: float, *, is_building: bool) -> float | None:
+    """The height at which a prop of that reach stands there, if the ground suits it."""
+    corners = np.array([x, z]) + reach_m / 2 * np.array([(0, 0), (-1, -1), (-1, 1), (1, -1), (1, 1)])
+    heights_m, zones = stage.ground.heights_m(*corners.T), stage.ground.zone_indices(*corners.T)
+    is_unfit = (
+        np.ptp(heights_m) > (0.05 * reach_m if stage.ground.relief else 0)
+        or any(stage.ground.zones[zone].paint.surface is s.WATER for zone in zones)
+        or (is_building and zones.any())
+        or (stage.room_m is not None and (abs(corners[0]) > stage.room_m).any())
+    )
+    return None if is_unfit else float(heights_m.min())

@@ -76,7 +76,7 @@ def townhouse(look: Look, width: float = 8, storeys: tuple[int, int] = (3, 6), *
         rails = box(s.BLACK, (2.2, 0.04, 0.04), (0, 1, 0.78)) + box(s.BLACK, (0.025, 0.9, 0.025), (0, 0.1, 0.78)).at(
             np.linspace(-1.05, 1.05, 8)
         )
-        model += (box(TRIM, (2.2, 0.1, 0.8), (0, 0, 0.4)) + rails).moved(y=STOREY_M + 0.5)
+        model += (box(TRIM, (2.2, 0.1, 0.8), (0, 0, 0.4)) + rails).moved(y=STOREY_M + 0.62)
     if is_old and look.chance(0.55):
         return model + box(s.STONE(0xA89C88), (width - 0.02, 0.8, 0.1)) + _entrance(look, width, shutters)
     return model + _shopfront(look, width)

@@ -127,7 +127,7 @@ def topiary(look: Look) -> Model:
 
 
 def tuft(look: Look, colour: int | None = None, height: float = 0.35) -> Model:
-    paint = (s.BLADES(colour) if colour else look.green(s.BLADES)).shaded(1.5)
+    paint = (s.BLADES(colour) if colour else look.green(s.BLADES)).shaded(1.15)
     height *= look.between(0.7, 1.3)
     # Each face has its own card with normals that point nearly up, so that it is lit as the ground is.
     (part,) = card(paint, 1.7 * height, height).parts
