@@ -163,7 +163,9 @@ def test_pictures_that_lag_their_poses_are_caught(fault_of, lagging):
     paths = ("drift", "arc")
     times = [[frame - (camera in lagging) for camera in (0, 1)] for frame in range(FRAMES)]
     frames = [[view(path, time, time) for path, time in zip(paths, pair, strict=True)] for pair in times]
-    assert fault_of(frames, cameras(*paths)).reason in ("unsynchronized", "depth_mismatch")
+    # When one of two moving cameras lags, no shift of both poses accounts for it, so it is put down to depth.
+    reasons = {"unsynchronized"} if len(lagging) == 2 else {"unsynchronized", "depth_mismatch"}
+    assert fault_of(frames, cameras(*paths)).reason in reasons
 
 
 def test_a_single_repeated_frame_is_caught(fault_of):
@@ -192,7 +194,7 @@ def test_colour_that_lags_its_depth_is_caught(fault_of, path, lag, word):
         (lambda now, last: [], "missing_frames"),
         (lambda now, last: [View(now.rgb[::2], now.depth_m[::2])], "missing_frames"),
         (lambda now, last: [View(now.rgb, np.where(now.depth_m > 7, np.nan, now.depth_m))], "bad_depth"),
-        (lambda now, last: [View(now.rgb, now.depth_m * 0)], "depth_mismatch"),
+        (lambda now, last: [View(now.rgb, now.depth_m * 0)], "missing_frames"),
     ],
 )
 @pytest.mark.parametrize("frame", [4, FRAMES - 1])

@@ -39,7 +39,7 @@ class CheckConfig(Section):
         default=0.05, ge=0, le=1, description="Largest share of one camera's points that the other sees through."
     )
     max_out_of_step: float = Field(
-        default=0.5, gt=0, le=1, description="Largest share of moving pixels that may disagree with their own frame."
+        default=0.6, gt=0, le=1, description="Largest share of moving pixels that may disagree with their own frame."
     )
     black_level: int = Field(
         default=4, ge=0, le=255, description="A frame is black if 99 % of its pixels are no brighter than this."

@@ -14,10 +14,11 @@ from rushes.schemas.arrays import Floats, Ints, Pixels
 from rushes.schemas.geometry_report import Fault, FaultReason, PairFigures
 from rushes.schemas.warp_config import CheckConfig, WarpConfig
 
-SAMPLES = 8000
+SAMPLES = 15_000
 TOLERANCE = 0.01
 OCCLUDED = 0.05
 """A point this far behind what a camera sees is hidden by something else, and says nothing about timing."""
+LONGEST_LAG_FRAMES = 10
 ERROR_BIN = 1e-5
 ERROR_BINS = 5000
 MIN_SHARED_FRACTION = 0.002
@@ -35,20 +36,28 @@ class _Frame(NamedTuple):
 
 
 class _Timing:
-    """Of the moving points, those that miss their own frame; of those, the ones that fit the last or the next."""
+    """Tries each frame's points against the frames on either side as well. A point moves if that changes its lead."""
 
     def __init__(self, frames: int) -> None:
-        self.missed, self.explained = Tally(frames), Tally(frames)
+        self.missed = Tally(frames)
+        """Moving points that lie in front of their own frame's surface, among those that are not hidden."""
+        self.explained = Tally(frames)
+        """Of all the points in front, those that fit the last frame or the next."""
 
     def add(self, frame: int, now: Residuals, neighbours: Sequence[Residuals]) -> None:
-        is_moving, fits_neighbour = np.zeros((2, len(now.lead)), bool)
+        is_moving, is_within_reach = np.zeros((2, len(now.lead)), bool)
+        fits = np.zeros(len(now.lead), np.int8)
         for then in neighbours:
-            has_moved = (abs(then.lead - now.lead) > now.noise + then.noise) & (then.lead > -OCCLUDED)
+            change = abs(then.lead - now.lead)
+            has_moved = (change > now.noise + then.noise) & (then.lead > -OCCLUDED)
             is_moving |= has_moved
-            fits_neighbour |= has_moved & (abs(then.lead) < then.noise)
-        is_missed = is_moving & (now.lead > now.noise)
-        self.missed.add(frame, is_missed, is_moving & (now.lead > -now.noise))
-        self.explained.add(frame, is_missed & fits_neighbour, is_missed)
+            fits += has_moved & (abs(then.lead) < then.noise)
+            is_within_reach |= has_moved & (now.lead < np.minimum(LONGEST_LAG_FRAMES * change, OCCLUDED))
+        # A thing thinner than a pixel is in front too, but it fits both neighbours, or is far from fitting either.
+        is_in_front = now.lead > now.noise
+        is_missed = is_in_front & ((fits == 1) | ((fits == 0) & is_within_reach))
+        self.missed.add(frame, is_missed, is_missed | (is_moving & (abs(now.lead) <= now.noise)))
+        self.explained.add(frame, is_in_front & (fits == 1), is_in_front)
 
 
 class PairCheck:
@@ -93,16 +102,16 @@ class PairCheck:
 
     def faults(self, limits: CheckConfig) -> Iterator[Fault]:
         """The most telling first: a lag also spoils the depth figures, and wrong depth the timing figures."""
+        for timing, subject in ((self._against_scene, "the source's"), (self._against_poses, "the cameras' poses")):
+            worst = timing.missed.worst()
+            if worst.share > limits.max_out_of_step and timing.explained.share() > 0.5:
+                what = f"moving pixels in {worst.place} are a frame out of step with {subject}"
+                yield self._fault("unsynchronized", worst.share, what, limits.max_out_of_step)
         figures, worst = self.figures(), self._contradicted.worst()
         seen_through = "lie where the other camera sees empty space"
         if worst.share > (limit := FRAME_ALLOWANCE * limits.max_contradicted):
             what = f"its and the source's points in {worst.place} {seen_through}"
             yield self._fault("depth_mismatch", worst.share, what, limit)
-        for timing, subject in ((self._against_scene, "the source's"), (self._against_poses, "the cameras' poses")):
-            worst = timing.missed.worst()
-            if worst.share > limits.max_out_of_step and timing.explained.share(worst.frames) > 0.5:
-                what = f"moving pixels in {worst.place} are a frame out of step with {subject}"
-                yield self._fault("unsynchronized", worst.share, what, limits.max_out_of_step)
         if figures.contradicted > limits.max_contradicted:
             what = f"its and the source's points {seen_through}"
             yield self._fault("depth_mismatch", figures.contradicted, what, limits.max_contradicted)

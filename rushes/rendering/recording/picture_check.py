@@ -18,7 +18,7 @@ OUTLINE_RATIO = 1.2
 """A pixel whose depth changes by this factor has been crossed by an outline."""
 CLEAR_CHANGE = 24
 """In 8-bit levels, summed over the channels."""
-MAX_COLOUR_LAG_SHARE = 0.7
+MAX_COLOUR_LAG_SHARE = 0.6
 
 
 class PictureCheck:
@@ -43,6 +43,9 @@ class PictureCheck:
         last, self._last = self._last, (colours, depth_m)
         if last is None:
             return None
+        if not depth_m.any() and (filled := float(np.mean(last[1] > 0))) > 0.5:
+            what = f"frame {frame} has no depth, though {filled:.1%} of the last one had"
+            return self._fault("missing_frames", filled, what)
         change = abs(colours - last[0]).sum(axis=0, dtype=np.int16)
         is_crossed = np.maximum(depth_m, last[1]) > OUTLINE_RATIO * np.minimum(depth_m, last[1])
         if np.count_nonzero(is_crossed) >= MIN_EVIDENCE and not change.any():
@@ -56,7 +59,7 @@ class PictureCheck:
 
     def faults(self) -> Iterator[Fault]:
         for tally, order in ((self._late, "after"), (self._early, "before")):
-            if (worst := tally.worst()).share > MAX_COLOUR_LAG_SHARE:
+            if (worst := tally.worst(single_frames=False)).share > MAX_COLOUR_LAG_SHARE:
                 what = f"at {worst.share:.1%} of moving outlines in {worst.place}, colour changes a frame {order} depth"
                 yield self._fault("unsynchronized", worst.share, f"{what} (limit {MAX_COLOUR_LAG_SHARE:.0%})")
 
@@ -66,7 +69,7 @@ class PictureCheck:
         before, at, after = (change[is_lone_crossing] for change in changes)
         is_early = before > 2 * np.maximum(at, after) + CLEAR_CHANGE
         is_late = after > 2 * np.maximum(at, before) + CLEAR_CHANGE
-        is_clear = is_early | is_late | (at > CLEAR_CHANGE)
+        is_clear = is_early | is_late | (at > 2 * np.maximum(before, after) + CLEAR_CHANGE)
         self._early.add(frame, is_early, is_clear)
         self._late.add(frame, is_late, is_clear)
 

@@ -8,7 +8,7 @@ from rushes.schemas.arrays import Bools
 
 MIN_EVIDENCE = 50
 """A share of fewer pixels than this is chance."""
-SPAN_FRAMES = (8, 1)
+RUN_FRAMES = 8
 
 
 class Span(NamedTuple):
@@ -32,9 +32,10 @@ class Tally:
         hits, total = self._counts[frames].sum(axis=0)
         return round(float(hits / max(total, 1)), 5)
 
-    def worst(self) -> Span:
+    def worst(self, single_frames: bool = True) -> Span:
         """The highest share that enough pixels vouch for, in the whole clip, a run of frames or a single one."""
         frames = len(self._counts)
-        spans = [slice(at, at + length) for length in (frames, *SPAN_FRAMES) for at in range(frames - length + 1)]
+        lengths = (frames, RUN_FRAMES, 1) if single_frames else (frames, RUN_FRAMES)
+        spans = [slice(at, at + length) for length in lengths for at in range(frames - length + 1)]
         vouched = [Span(self.share(span), span) for span in spans if self._counts[span, 1].sum() >= MIN_EVIDENCE]
         return max(vouched, key=lambda span: span.share, default=Span(0, spans[0]))
