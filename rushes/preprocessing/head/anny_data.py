@@ -28,7 +28,7 @@ class AnnyData:
         except metadata.PackageNotFoundError:
             package = None
         if package is None or package.version != ANNY_VERSION:
-            raise SetupError(f"the head model is built from anny {ANNY_VERSION}: pip install anny=={ANNY_VERSION}")
+            raise SetupError(f"heads and bodies come from anny {ANNY_VERSION}: pip install anny=={ANNY_VERSION}")
         self.root = Path(str(package.locate_file("anny/data")))
 
         rows: dict[str, list[list[str]]] = defaultdict(list)

@@ -51,6 +51,9 @@ def animate(name: str, times_s: Floats, random: np.random.Generator) -> Motion:
     # Nobody holds any joint quite still.
     motion.head += np.c_[2.5 * motion.drift(3.1), 5 * motion.drift(4), 2 * motion.drift(3.7)]
     motion.spine[:, 0] += random.uniform(-1, 3) + 0.8 * motion.drift(3.5)
+    # Leaning or twisting would draw a hanging arm into the hip.
+    _, twist, lean = np.hypot(motion.spine, 2).T
+    motion.add_to_arms("outward", 0.55 * lean + 0.12 * twist)
     for side in (0, 1):
         for channel, reach in (("forward", 2), ("elbow", 3), ("pronation", 6), ("wrist", 3), ("curl", 4)):
             motion.add_to_arms(channel, reach * motion.drift(2.8), side)

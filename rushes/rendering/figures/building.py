@@ -8,7 +8,7 @@ from rushes.rendering.figures.cached import ensure_body_model
 from rushes.rendering.figures.catalogue import FIGURES
 from rushes.rendering.figures.physique import Physique, draw_physique
 from rushes.rendering.figures.posing import Build, pose
-from rushes.rendering.figures.skeleton import ARM, HEIGHT_M, share
+from rushes.rendering.figures.skeleton import ARM, HEIGHT_M, INDEX, share
 from rushes.rendering.figures.surfaces import Surface, join, unit
 from rushes.rendering.figures.wardrobe import dress
 from rushes.rendering.meshes import Body, Material, Mesh, SkinnedMesh
@@ -16,7 +16,8 @@ from rushes.schemas.errors import UsageError
 from rushes.schemas.scene_plan import Actor
 
 INFLUENCES = 4
-HAND_CLEARANCE_M = 0.045
+CLEARANCES_M = ((0.25, 0.52, 0.8), (0.02, 0.06, 0.085))
+"""At depths below the shoulder, how far a hanging arm's line stays from the clothes. An elbow may brush them."""
 
 
 def build_figure(actor: Actor, frames: int, fps: float) -> Body:
@@ -47,11 +48,13 @@ def build_figure(actor: Actor, frames: int, fps: float) -> Body:
 
 def _measure(body: Physique, dressed: Surface) -> Build:
     shoulder = body.joint("upperarm_l")
-    trunk = dressed.positions[share(dressed.weights, *ARM) < 0.05] - shoulder
-    beside_arm = trunk[(trunk[:, 1] < -0.25) & (trunk[:, 1] > -0.7)]
-    spread = np.degrees(np.arctan2(beside_arm[:, 0] + HAND_CLEARANCE_M, -beside_arm[:, 1]).max())
+    beside, below, _ = ((dressed.positions[share(dressed.weights, *ARM) < 0.05] - shoulder) * [1, -1, 1]).T
+    clearance = np.interp(below, *CLEARANCES_M)
+    spread = np.degrees(np.arctan2(beside + clearance, below)[below > CLEARANCES_M[0][0]].max())
     heel_z_m = dressed.positions[dressed.positions[:, 1] < 0.002, 2].min()
-    return Build(body.joints_m, heel_z_m, max(spread, 5))
+    joints_m = body.joints_m
+    joints_m[[INDEX["ball_l"], INDEX["ball_r"]], 1] = 0  # A shoe bends at its sole, or the sole would scuff.
+    return Build(joints_m, heel_z_m, max(spread, 5))
 
 
 def _skinned(surface: Surface, material: Material, scale: float) -> SkinnedMesh:

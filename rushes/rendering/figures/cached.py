@@ -6,7 +6,7 @@ from pathlib import Path
 from rushes.storage.cache import cache_folder
 from rushes.storage.files import atomic_path
 
-BODY_MODEL_NAME = "anny-body-1"
+BODY_MODEL_NAME = "anny-body-2"
 """Any change to what `derivation` makes needs a new name."""
 
 

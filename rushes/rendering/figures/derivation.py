@@ -89,7 +89,7 @@ def _targets(data: AnnyData) -> dict[str, Floats]:
 
 
 def _weights(data: AnnyData, vertices: Floats, joints_m: Floats) -> Floats:
-    """MakeHuman's game rig, with the jaw and eyelids of its full rig and a joint that spreads the forearm's twist."""
+    """MakeHuman's game rig, with the jaw and eyelids of its full rig and joints that spread the arms' twist."""
 
     def read(rig: str) -> dict[str, Floats]:
         bones = {}
@@ -111,12 +111,16 @@ def _weights(data: AnnyData, vertices: Floats, joints_m: Floats) -> Floats:
         game[taker] = game[giver] * fraction
         game[giver] = game[giver] - game[taker]
 
+    def along(joint: str, child: str) -> Floats:
+        start, end = joints_m[INDEX[joint]], joints_m[INDEX[child]]
+        return np.asarray((vertices - start) @ (end - start) / ((end - start) ** 2).sum())
+
     hand_over("head", "jaw", with_children("jaw").clip(0, 1))
     for side in SIDES:
         hand_over("head", f"lid_{side}", full[f"orbicularis03.{side.upper()}"])
-        elbow, wrist = joints_m[INDEX[f"lowerarm_{side}"]], joints_m[INDEX[f"hand_{side}"]]
-        along = (vertices - elbow) @ (wrist - elbow) / ((wrist - elbow) ** 2).sum()
-        hand_over(f"lowerarm_{side}", f"twist_{side}", ramp(along, 0.1, 0.9))
+        upper, lower, hand = (f"{bone}_{side}" for bone in ("upperarm", "lowerarm", "hand"))
+        hand_over(upper, f"deltoid_{side}", ramp(along(upper, lower), 0.8, 0.1))
+        hand_over(lower, f"twist_{side}", ramp(along(lower, hand), 0.1, 0.9))
     weights = np.stack([game.get(name, np.zeros(len(vertices))) for name in JOINTS], axis=1)
     weights[:, 0] += (1 - weights.sum(axis=1)).clip(0)
     return weights

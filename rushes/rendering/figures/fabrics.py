@@ -23,7 +23,8 @@ def linear(code: str) -> Floats:
 
 
 def draw_colour(random: np.random.Generator, *palettes: str) -> Floats:
-    return np.asarray(linear(random.choice(" ".join(palettes).split())) * random.uniform(0.85, 1.08))
+    colour = linear(random.choice(" ".join(palettes).split())) * random.uniform(0.75, 1.05)
+    return np.asarray(colour + random.uniform(0, 0.35) * (colour.mean() - colour))
 
 
 def to_texture(colours: Floats) -> Pixels:

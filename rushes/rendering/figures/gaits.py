@@ -22,12 +22,12 @@ def stand(motion: Motion, apart_m: float = 0.0, sway: float = 1.0) -> None:
         place = np.array([sign * (apart_m + random.uniform(0, 0.03)), 0, random.uniform(-0.04, 0.04)])
         heading = still + sign * random.uniform(0, 8)
         motion.feet.append(Foot(still[:, None] + place, still[:, None] + [sign, 0, 0], heading, still))
-    beats = motion.beats(2.6, 3.8)
+    beats = motion.beats(2.4, 3.2)
     # The turn is a quarter of a cycle after the shift, so the body is never at rest.
     weight, turn = sway * sine(beats), sway * sine(beats + 0.25)
-    motion.shift_m += np.outer(weight, [0.036, 0, 0]) + np.outer(turn, [0, 0, 0.012])
-    motion.hips += np.outer(weight, [0, 0, 3]) + np.outer(turn, [0, 4, 0])
-    motion.spine += np.outer(weight, [0, 0, -3.5]) + np.outer(turn, [0, 3, 0])
+    motion.shift_m += np.outer(weight, [0.036, 0, 0]) + np.outer(turn, [0, 0, 0.016])
+    motion.hips += np.outer(weight, [0, 0, 3]) + np.outer(turn, [0.8, 5, 0])
+    motion.spine += np.outer(weight, [0, 0, -3]) + np.outer(turn, [0.8, 4, 0])
 
 
 def walk(motion: Motion, speed_heights_per_s: float) -> None:
@@ -42,7 +42,7 @@ def walk(motion: Motion, speed_heights_per_s: float) -> None:
     _step(motion, strides, route, lift_m=0.03, roll=20 + 28 * speed)
     vigour = (0.45 + speed) * motion.random.uniform(0.8, 1.25)
     left_ahead = sine(strides + 0.25 - SWING - 0.06)
-    motion.hips += np.outer(left_ahead, [0, -4.5 * vigour, 0]) + np.array([1.5, 0, 0])
+    motion.hips += np.outer(left_ahead, [0, -4.5 * vigour, 0]) + np.array([3, 0, 0])
     motion.spine[:, 1] += 8 * vigour * left_ahead
     motion.head[:, 1] -= 3.5 * vigour * left_ahead
     motion.shift_m[:, 1] -= 0.016 * speed * pulse(2 * (strides - SWING - 0.06) + 0.5)
@@ -69,8 +69,8 @@ def turn_about(motion: Motion) -> None:
 
 
 def march(motion: Motion) -> None:
-    strides = motion.beats(1.1, 1.4)
-    _step(motion, strides, lambda count: (np.zeros((len(count), 3)), 0 * count), motion.random.uniform(0.1, 0.16), 22)
+    strides = motion.beats(1.25, 1.5)
+    _step(motion, strides, lambda count: (np.zeros((len(count), 3)), 0 * count), motion.random.uniform(0.1, 0.15), 22)
     motion.add_to_arms("elbow", 55)
     motion.add_to_arms("curl", 35)
     _swing_arms(motion, strides + SWING / 2 + 0.1, 24)
@@ -95,7 +95,7 @@ def _step(motion: Motion, strides: Floats, route: Route, lift_m: float, roll: fl
         whole, phase = np.divmod(strides - delay, 1)
         landing = whole + delay + (1 + SWING) / 2 - 0.03
         (start, start_heading), (end, end_heading) = route(landing - 1), route(landing)
-        progress = ramp(phase, 0, SWING)
+        progress = ramp(phase, 0.008, SWING - 0.008)  # Clear of the floor before it travels.
         heading = start_heading + progress * (end_heading - start_heading)
         stance = sign * np.c_[np.cos(np.radians(heading)), 0 * heading, -np.sin(np.radians(heading))]
         position = start + progress[:, None] * (end - start) + apart_m * stance

@@ -26,7 +26,9 @@ def wave(motion: Motion) -> None:
     motion.arms[side] = mix(Arm(28, 32, -38, 112, 60, -12, 4), Arm(45, 68, -55, 78, 50, -8, 2), height)
     motion.add_to_arms("inward_twist", 19 * sine(beats), side)
     motion.add_to_arms("elbow", 12 * height * sine(beats), side)
-    motion.spine[:, 2] += 3 * sign
+    motion.add_to_arms("outward", 4 * sine(beats + 0.25), side)
+    motion.add_to_arms("outward", 3, 1 - side)
+    motion.spine[:, 2] += 3 * sign + sine(beats)
     motion.head[:, 2] -= 5 * sign
 
 
@@ -41,13 +43,14 @@ def talk(motion: Motion) -> None:
 
 def point(motion: Motion) -> None:
     side, sign = _choose_side(motion)
-    beats = motion.beats(1.3, 1.7)
+    beats = motion.beats(1.2, 1.5)
     bearing, rise = through(motion.shuffled([(-5, 80), (25, 105), (55, 85), (35, 70), (10, 112)]), beats).T
     motion.arms[side] = mix(Arm(0, 0, 0, 105, 25, 0, 50, 0.6), Arm(0, 0, 5, 10, 50, -3, 68, 1), 1 - pulse(beats))
     lift = rise * (1 - 0.65 * pulse(beats))
     motion.add_to_arms("forward", lift * np.cos(np.radians(0.7 * bearing)), side)
     motion.add_to_arms("outward", lift * np.sin(np.radians(0.7 * bearing)), side)
-    motion.spine[:, 1] += 0.3 * sign * bearing
+    motion.add_to_arms("elbow", 22 * pulse(beats + 0.25), 1 - side)
+    motion.spine += np.c_[3 * sine(beats + 0.1), 0.3 * sign * bearing, 0 * rise]
     motion.head += np.c_[(90 - rise) / 2, 0.6 * sign * bearing, 0 * rise]
 
 
@@ -57,6 +60,7 @@ def present(motion: Motion) -> None:
     for side in (0, 1):
         reach = ramp(sine(beats + side / 2), -0.9, 1.1)
         motion.arms[side] = mix(Arm(8, 2, 18, 70, -15, 0, 18), Arm(32, 42, -45, 28, -50, -14, 4), reach)
+    motion.add_to_arms("elbow", 9 * sine(4 * beats))
     motion.spine[:, 1] += 16 * sine(beats - 0.08)
     motion.head[:, 1] += 24 * sine(beats + 0.1)
     _speak(motion)
@@ -72,18 +76,18 @@ def stretch(motion: Motion) -> None:
 
 
 def side_bend(motion: Motion) -> None:
-    beats = motion.beats(3.4, 4.4)
+    beats = motion.beats(3.2, 4)
     for side in (0, 1):
         reach = ramp(sine(beats + side / 2), -0.7, 1.15)
         motion.arms[side] = mix(Arm(4, 16), Arm(25, 138, -65, 42, 0, 10, 8), reach)
-    motion.spine[:, 2] += 22 * sine(beats - 0.04)
+    motion.spine += np.c_[2 + 7 * sine(beats + 0.25), 0 * beats, 22 * sine(beats - 0.04)]
     motion.head[:, 2] += 7 * sine(beats - 0.15)
     motion.shift_m[:, 0] += 0.045 * sine(beats)
 
 
 def twist(motion: Motion) -> None:
     beats = motion.beats(2, 2.8)
-    motion.arms[:] = mix(Arm(25, 50, 45, 95, 20, 0, 55), Arm(10, 68, 20, 25, 10, 0, 8), pulse(beats / 2.5))
+    motion.arms[:] = mix(Arm(22, 40, 5, 105, 20, 0, 55), Arm(12, 62, 0, 25, 10, 0, 8), pulse(beats / 2.5))
     motion.hips[:, 1] += 15 * sine(beats + 0.04)
     motion.spine[:, 1] += 30 * sine(beats)
     motion.head[:, 1] += 15 * sine(beats + 0.08)
@@ -94,20 +98,22 @@ def look_around(motion: Motion) -> None:
     views = motion.shuffled([(-6, 62, 0), (4, -60, 0), (-20, 22, 0), (14, -20, 0), (-14, -38, 0), (8, 40, 0)])
     motion.head += through(views, beats, hold=0.2) * [1, 0.65, 1]
     motion.spine += through(views, beats - 0.3) * [0.2, 0.36, 0]
+    motion.spine[:, 0] += 2 * sine(beats / 2 + 0.25)
     motion.hips += through(views, beats - 0.5) * [0, 0.12, 0]
-    motion.add_to_arms("elbow", 10 + 8 * motion.drift(2.5))
+    motion.add_to_arms("elbow", 14 + 13 * sine(beats / 2))
+    motion.add_to_arms("outward", 3)
 
 
 def bow(motion: Motion) -> None:
     beats, depth = motion.beats(2.3, 3), motion.random.uniform(0.75, 1.1)
     down = depth * pulse(beats)
-    motion.hips[:, 0] += 26 * down
-    motion.spine[:, 0] += 20 * down
+    motion.hips[:, 0] += 22 * down
+    motion.spine[:, 0] += 18 * down
     motion.head[:, 0] += 14 * pulse(beats - 0.12) - 4
-    motion.shift_m[:, 2] -= 0.07 * down
+    motion.shift_m[:, 2] -= 0.11 * down
     side, _ = _choose_side(motion)
-    motion.arms[side] = mix(Arm(10, 6, 10, 40), Arm(48, 14, 55, 88, -5, 5, 10), pulse(beats + 0.1))
-    motion.arms[1 - side] = mix(HANGING, Arm(2, 32, -15, 18, -20, -10, 8), pulse(beats - 0.1))
+    motion.arms[side] = mix(Arm(10, 6, 10, 40), Arm(36, 14, 50, 92, -5, 5, 10), pulse(beats + 0.1))
+    motion.arms[1 - side] = mix(HANGING, Arm(14, 32, -15, 18, -20, -10, 8), pulse(beats - 0.1))
 
 
 def squat(motion: Motion) -> None:
@@ -122,7 +128,7 @@ def squat(motion: Motion) -> None:
 
 def clap(motion: Motion) -> None:
     apart = pulse(motion.beats(0.42, 0.56))
-    motion.arms[:] = mix(Arm(34, 2, 0, 84, 0, -28, 3, meeting=1), Arm(28, 7, 0, 84, -8, -20, 7, meeting=0.3), apart)
+    motion.arms[:] = mix(Arm(34, -4, 0, 84, 0, 0, -4, meeting=1), Arm(28, 4, 0, 84, -8, -10, 7, meeting=0.35), apart)
     motion.add_to_arms("elbow", 10 * motion.drift(3))
     motion.head[:, 0] += 2 * apart
 
@@ -152,10 +158,11 @@ def beckon(motion: Motion) -> None:
     motion.arms[side] = mix(Arm(52, 14, 0, 38, -75, -12, 5), Arm(36, 12, 8, 112, -75, 25, 32), pulse(beats))
     motion.spine += np.outer(pulse(beats - 0.15), [-5, 6 * sign, 0]) + np.array([4, -10 * sign, 0])
     motion.head[:, 1] += 7 * sign
+    motion.add_to_arms("elbow", 14 * pulse(beats + 0.25), 1 - side)
 
 
 def box(motion: Motion) -> None:
-    beats = motion.beats(1.2, 1.6)
+    beats = motion.beats(1.45, 1.8)
     for side, sign in enumerate((1, -1)):
         punch = ramp(sine(beats + side / 2), 0, 1)
         motion.arms[side] = mix(GUARD, Arm(86, 14, 25, 20, 55, 0, 72), punch)

@@ -9,8 +9,8 @@ from rushes.rendering.figures.surfaces import Piece, Surface, compass, hull_radi
 from rushes.rendering.meshes import Material
 from rushes.schemas.arrays import Floats
 
-DARK = "1c1715 241a15 33231a"
-FAIR = "4a3020 6a472a 8a6238 b8935a cdb07a 8a4020"
+DARK = "231d1a 2c211b 3a291e"
+FAIR = "4a3020 6a472a 8a6238 a08050 b89e70 73401f"
 COLUMNS, SKULL_ROWS, HANGING_ROWS = 48, 12, 8
 AROUND = compass(COLUMNS)
 BEARINGS = abs((np.arange(COLUMNS) * 360 / COLUMNS + 180) % 360 - 180)
@@ -33,7 +33,12 @@ class Skull:
     def points(self, polar: Floats) -> Floats:
         """(R, COLUMNS, 3), at angles from the crown."""
         directions = self._directions(polar)
-        return np.asarray(self.centre + directions * hull_radii(self._offsets, directions, self._normals)[..., None])
+        hull = hull_radii(self._offsets, directions, self._normals)
+        # The hull bridges the hollow of the nape, where hair lies on the skin.
+        nearness = np.exp(220 * (directions @ unit(self._offsets).T - 1))
+        skin = nearness @ np.linalg.norm(self._offsets, axis=1) / nearness.sum(axis=-1)
+        radii = hull + ramp(polar, 1.4, 1.8) * np.minimum(skin + 0.001 - hull, 0)
+        return np.asarray(self.centre + directions * radii[..., None])
 
     def cap(self, edge_y: Floats, rows: int) -> Floats:
         """Rings from the crown down to a height on the neutral head in each column."""
@@ -50,14 +55,14 @@ class Skull:
 
 def hairline_y(bearings_deg: Floats) -> Floats:
     """On the neutral head, by the angle from straight ahead."""
-    bearings = [0, 25, 42, 55, 68, 74, 82, 88, 104, 118, 140, 180]
-    heights = [1.616, 1.618, 1.612, 1.585, 1.562, 1.536, 1.536, 1.566, 1.564, 1.52, 1.488, 1.478]
+    bearings = [0, 25, 42, 55, 66, 72, 78, 84, 102, 118, 140, 180]
+    heights = [1.619, 1.621, 1.616, 1.588, 1.564, 1.538, 1.538, 1.568, 1.568, 1.525, 1.498, 1.49]
     return np.asarray(np.interp(bearings_deg, bearings, heights))
 
 
 def draw_hair_colour(traits: Traits, random: np.random.Generator) -> Floats:
     colour = draw_colour(random, FAIR if random.random() < 0.12 + 0.75 * traits.ancestry[2] else DARK)
-    greyness = np.clip((traits.age_years - random.uniform(42, 60)) / 18, 0, 1)
+    greyness = np.clip((traits.age_years - random.uniform(46, 66)) / 18, 0, 1)
     return np.asarray(colour + greyness * (linear("a8a5a0") - colour))
 
 
@@ -87,9 +92,10 @@ def hair(body: Physique, style: str, colour: Floats, is_under_hat: bool, random:
     shell = loft(rings, bound_to(head=1 - on_back, spine_03=on_back), shades)
     # The texture's ragged end takes the same length of every column, however long.
     to_end = np.linalg.norm(np.diff(rings, axis=0, append=rings[-1:]), axis=2)[::-1].cumsum(axis=0)[::-1]
-    v = 0.985 - to_end.ravel() / (0.5 if hangs else 0.24)
+    is_tied = style in ("ponytail", "bun")
+    v = (0.92 if is_tied else 0.98) - to_end.ravel() / (0.5 if hangs else 0.24)
     parts = [shell.wrapped(shell.uvs[:, 0], 4, v.clip(0.02))]
-    if style in ("ponytail", "bun"):
+    if is_tied:
         parts.append(_tied(skull, style, is_under_hat, random))
     return [(join(parts), _strands(colour, style == "curls", random))]
 
@@ -101,12 +107,12 @@ def _thickness(style: str, offsets: Floats, random: np.random.Generator) -> Floa
     tufts = random.uniform(-1, 1, offsets.shape[:2]) * ramp(down, 0, 0.3)
     match style:
         case "short":
-            bulk = 0.005 + on_top * (random.uniform(0.004, 0.013) + 0.003 * tufts) + 0.001 * locks
+            bulk = 0.003 + on_top * (random.uniform(0.006, 0.014) + 0.004 * tufts) + 0.001 * locks
         case "swept":
             side = random.choice([-1, 1]) * offsets[..., 0]
             quiff = random.uniform(0.006, 0.02) * ramp(offsets[..., 2], -0.02, 0.06) * ramp(side, 0.05, 0.01)
             parting = 0.01 * np.exp(-(((side - 0.042) / 0.008) ** 2))
-            bulk = 0.008 + on_top * (0.01 + quiff - parting) + 0.002 * locks
+            bulk = 0.004 + on_top * (0.012 + quiff - parting) + 0.002 * locks
             to_edge = ramp(down, 1.02, 0.82)
         case "curls":
             bulk = random.uniform(0.016, 0.045) * (0.65 + 0.35 * on_top) + 0.005 * tufts
@@ -115,7 +121,7 @@ def _thickness(style: str, offsets: Floats, random: np.random.Generator) -> Floa
         case _:
             bulk = random.uniform(0.009, 0.015) + 0.006 * (1 - on_top) + 0.002 * locks
             to_edge = np.maximum(to_edge, np.maximum(ramp(BEARINGS, 45, 75), 0.25))
-    return np.asarray(0.002 + bulk * to_edge)
+    return np.asarray(0.0015 + bulk * to_edge)
 
 
 def _curtain(body: Physique, skull: Skull, edge: Floats, length_m: float, random: np.random.Generator) -> Floats:
@@ -123,7 +129,7 @@ def _curtain(body: Physique, skull: Skull, edge: Floats, length_m: float, random
     suit = body.surface(body.model.suit_triangles)
     trunk = suit.positions[share(suit.weights, *ARM) < 0.6] - skull.centre
     to_shoulder_m = min(length_m, 0.135)
-    lengths = ramp(BEARINGS, 50, 64) * (to_shoulder_m + (length_m - to_shoulder_m) * ramp(BEARINGS, 112, 150))
+    lengths = ramp(BEARINGS, 50, 64) * (to_shoulder_m + (length_m - to_shoulder_m) * ramp(BEARINGS, 120, 155))
     lengths = lengths * random.uniform(0.94, 1.04, COLUMNS) + 0.001
     wave, phases = random.uniform(0, 0.005), random.uniform(0, 2.5, COLUMNS)
     rings = []
@@ -135,7 +141,7 @@ def _curtain(body: Physique, skull: Skull, edge: Floats, length_m: float, random
         )
         above = trunk[:, 1] > (ring[:, 1] - skull.centre[1] - 0.03)[:, None]
         back_z = np.where(above, trunk[:, 2], 1).min(axis=1) + skull.centre[2] - 0.02
-        ring[:, 2] += ramp(BEARINGS, 105, 140) * np.minimum(back_z - ring[:, 2], 0)
+        ring[:, 2] += ramp(BEARINGS, 85, 155) * np.minimum(back_z - ring[:, 2], 0)
         rings.append(ring)
     return np.array(rings)
 
@@ -167,4 +173,4 @@ def _strands(colour: Floats, is_curly: bool, random: np.random.Generator) -> Mat
     ends = 0.96 + 0.01 * noise(random, (1, 70), shape) + 0.006 * noise(random, (1, 14), shape)
     is_hair = np.linspace(0, 1, shape[0])[:, None] < ends
     texture = to_texture(np.dstack([1.15 * colour * shade[..., None], is_hair]))
-    return Material(texture, roughness=0.8 if is_curly else 0.55, is_double_sided=True)
+    return Material(texture, roughness=0.85 if is_curly else 0.62, is_double_sided=True)

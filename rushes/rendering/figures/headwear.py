@@ -13,14 +13,14 @@ ON_HEAD = bound_to(head=1.0)
 
 def hat(body: Physique, kind: str, random: np.random.Generator) -> list[Piece]:
     skull = Skull(body)
-    rings = skull.cap(np.interp(BEARINGS, [0, 180], [1.592, 1.54 if kind == "beanie" else 1.565]), 8)
+    rings = skull.cap(np.interp(BEARINGS, [0, 180], [1.6, 1.535 if kind == "beanie" else 1.565]), 8)
     rings += 0.012 * unit(rings - skull.centre)
     rings += (
         np.outer(np.linspace(1, 0, 8) ** 0.7, UP)[:, None] * {"cap": 0.004, "beanie": 0.022, "brimmed": 0.012}[kind]
     )
     edge, above = rings[-1], rings[-3]
     if kind == "cap":
-        peak = ramp(BEARINGS, 72, 10)[:, None] * ([0, -0.012, 0.075] - 0.012 * abs(AROUND[:, :1]) * UP) + 0.002 * AROUND
+        peak = ramp(BEARINGS, 72, 10)[:, None] * ([0, -0.006, 0.068] - 0.012 * abs(AROUND[:, :1]) * UP) + 0.002 * AROUND
         trim = [edge + 0.004 * UP, edge + peak, edge + peak - 0.004 * UP]
     elif kind == "beanie":
         trim = [above, above + 0.006 * AROUND, edge + 0.007 * AROUND]

@@ -1,11 +1,13 @@
 """Trousers, shorts and skirts."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rushes.rendering.figures.fabrics import PLAIN, TILE_M, draw_colour, linear
 from rushes.rendering.figures.outfit import HIP_Y, SKIRT_WAIST_Y, WAIST_Y, Outfit
 from rushes.rendering.figures.skeleton import ARM, bound_to, share
-from rushes.rendering.figures.surfaces import Piece, join, loft, ramp
+from rushes.rendering.figures.surfaces import Piece, join, loft, ramp, unit
 from rushes.rendering.figures.tailoring import AROUND, LEVELS_M, Dummy, creased, patch, within
 from rushes.schemas.arrays import Floats
 
@@ -16,16 +18,19 @@ SKIRT_ROWS = 16
 
 def trousers(dummy: Dummy, outfit: Outfit, random: np.random.Generator) -> list[Piece]:
     cloth = dummy.draped(dummy.radii)
-    y = cloth.reference[:, 1]
-    # Smoothing flattens the fork and the kneecaps.
-    cloth = cloth.moved_to(
-        cloth.positions + (y < 0.85)[:, None] * (cloth.smoothed(cloth.positions, 2) - cloth.positions)
-    )
+    x, y, z = cloth.reference.T
+    # The cloth spans the fork and the kneecaps, and shows the shape of neither.
+    on_fork = ramp(abs(x), 0.12, 0.05) * ramp(y, 0.92, 0.86) * ramp(y, 0.68, 0.76)
+    positions = cloth.positions + ramp(y, 0.86, 0.8)[:, None] * (cloth.smoothed(cloth.positions, 2) - cloth.positions)
+    for _ in range(12):
+        positions[:, 2] += on_fork * ramp(z, -0.02, 0.04) * (cloth.smoothed(positions, 2) - positions)[:, 2]
+    cloth = cloth.moved_to(positions)
     cloth = cloth.raised(0.006 + ramp(y, 0.82, 0.65) * 0.006 * outfit.looseness)
     hem_m, knee_m = 0.048 + 0.018 * outfit.looseness, 0.056 + 0.018 * outfit.looseness
     radii = np.interp(y, [0.1, 0.45, 0.75], [hem_m, knee_m, knee_m + 0.014])
     cloth = dummy.widened(cloth, radii, ramp(y, 0.76, 0.62), *TROUSER_LEG)
-    cloth = creased(cloth, 0.0045 * ramp(y, 0.85, 0.7), random)
+    cloth = creased(cloth, 0.005 * ramp(y, 0.8, 0.62), random)
+    cloth = replace(cloth, normals=unit(cloth.normals + 4 * on_fork[:, None] * cloth.smoothed(cloth.normals, 10)))
     top_y = WAIST_Y if outfit.is_tucked else HIP_Y + 0.07
     cloth = cloth.where(share(cloth.weights, *ARM) < 0.3).cut(within(1, 0, top_y)[1], outfit.above_leg_hem)
 
@@ -58,7 +63,9 @@ def skirt(dummy: Dummy, outfit: Outfit, random: np.random.Generator) -> list[Pie
     cloth = cloth.wrapped(cloth.uvs[:, 0], 5, -cloth.positions[:, 1] / TILE_M)
 
     inward = (dummy.axis - rings[-1]) * [1, 0, 1]
-    lining = rings[-1] + np.array([0 * inward, 0.06 * inward + [0, 0.03, 0], inward + np.array([0, 0.07, 0])])
+    lining = rings[-1] + np.array(
+        [0 * inward, *(part * inward + [0, 0.02 + 0.04 * part, 0] for part in (0.06, 0.35, 0.7, 1))]
+    )
     band = rings[0] + np.array([-0.04 * AROUND, 0.003 * AROUND, 0.003 * AROUND, -0.01 * AROUND])
     band[2:] += (rings[1] - rings[0]) * 0.7
     has_belt = outfit.kind == "dress"
@@ -79,7 +86,7 @@ def _skirt_weights(dummy: Dummy, rings: Floats) -> Floats:
     nearness = (((rings[..., None, :] - trunk.positions) ** 2).sum(axis=-1) + 1e-5) ** -3
     fitted = nearness @ trunk.weights / nearness.sum(axis=-1, keepdims=True)
     hip_y, knee_y = dummy.body.joint("thigh_l")[1], dummy.body.joint("calf_l")[1]
-    left, calf = ramp(x, -0.11, 0.11), 0.75 * ramp(y, knee_y + 0.06, knee_y - 0.1)
+    left, calf = ramp(x, -0.15, 0.15), 0.7 * ramp(y, knee_y + 0.14, knee_y - 0.16)
     hanging = bound_to(
         thigh_l=left * (1 - calf), thigh_r=(1 - left) * (1 - calf), calf_l=left * calf, calf_r=(1 - left) * calf
     )

@@ -17,10 +17,10 @@ class Arm(NamedTuple):
 
     forward: float = 0
     outward: float = 0
-    inward_twist: float = 10
-    elbow: float = 16
-    pronation: float = 15
-    wrist: float = 5
+    inward_twist: float = 0
+    elbow: float = 13
+    pronation: float = 8
+    wrist: float = 0
     """Toward the palm."""
     curl: float = 18
     """Of each finger joint."""
@@ -28,7 +28,7 @@ class Arm(NamedTuple):
     """At 1 the index finger is straight."""
     shrug: float = 0
     meeting: float = 0
-    """At 1 the arm twists until its palm is on the body's middle plane."""
+    """At 1 the arm twists and the wrist bends until the palm lies on the body's middle plane."""
 
 
 class Foot(NamedTuple):
@@ -37,7 +37,7 @@ class Foot(NamedTuple):
     position_m: Floats
     """(T, 3); y is the lift of its lowest point."""
     stance: Floats
-    """(T, 3): the direction in which the stance width is added; shorter than 1 in the middle of a turning step."""
+    """(T, 3): the direction in which the stance width is added."""
     heading: Floats
     pitch: Floats
     """Positive with the heel up."""

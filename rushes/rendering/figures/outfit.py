@@ -43,7 +43,7 @@ class Outfit:
         bone, fraction = divmod(self.sleeve, 1)
         start, end = NEUTRAL_ARM[int(bone) : int(bone) + 2]
         distance = (start + fraction * (end - start) - on_left(surface.reference)) @ unit(end - start)
-        return np.where(share(surface.weights, *ARM) > 0.3, distance, np.maximum(distance, 0.1))
+        return np.asarray(np.where(share(surface.weights, *ARM) > 0.3, distance, np.maximum(distance, 0.1)))
 
     def above_leg_hem(self, surface: Surface) -> Floats:
         return surface.reference[:, 1] - self.leg_hem_y
@@ -51,7 +51,7 @@ class Outfit:
 
 def below_collar(surface: Surface) -> Floats:
     x, y, z = surface.reference.T
-    return np.asarray(1.398 - 0.42 * np.minimum(z, 0.09) + 0.8 * np.clip(abs(x) - 0.066, 0, 0.06) * (y < 1.44) - y)
+    return np.asarray(1.407 - 0.42 * np.minimum(z, 0.1) + 0.05 * ramp(abs(x), 0.05, 0.15) * (y < 1.44) - y)
 
 
 def on_left(points: Floats) -> Floats:

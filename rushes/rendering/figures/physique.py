@@ -55,10 +55,10 @@ class Physique:
 def draw_traits(random: np.random.Generator) -> Traits:
     return Traits(
         is_female=bool(random.random() < 0.5),
-        age_years=random.triangular(25, 28, 75),
+        age_years=random.triangular(28, 38, 76),
         ancestry=tuple(random.dirichlet([0.3, 0.3, 0.35])),
-        muscle=random.triangular(-0.6, 0, 0.7),
-        weight=random.triangular(-0.6, 0.1, 1),
+        muscle=random.triangular(-0.7, -0.1, 0.6),
+        weight=random.triangular(-0.8, 0, 1),
     )
 
 
@@ -66,7 +66,7 @@ def draw_physique(model: BodyModel, random: np.random.Generator) -> Physique:
     traits = draw_traits(random)
     sex = SEXES[not traits.is_female]
     oldness = (traits.age_years - AGES["young"]) / (AGES["old"] - AGES["young"])
-    amounts = {"smile": random.uniform(0.05, 0.5), "brows": random.uniform(0, 0.4)}
+    amounts = {"smile": random.uniform(0.1, 0.65), "brows": random.uniform(0, 0.4)}
     for age, age_share in zip(AGES, (1 - oldness, oldness), strict=True):
         for ancestry, part in zip(ANCESTRIES, traits.ancestry, strict=True):
             amounts[f"{ancestry}-{sex}-{age}"] = age_share * part
@@ -92,7 +92,7 @@ def _levels(amount: float) -> list[tuple[str, float]]:
 def _feet_under_hips(body: Physique) -> Floats:
     leg = body.joint("foot_l") - body.joint("thigh_l")
     splay = np.arctan2(leg[0] - 0.015, -leg[1])
-    turns = {"pelvis": np.eye(3)[None]}
+    turns: dict[str, Floats] = {"pelvis": np.eye(3)[None]}
     for side, sign in zip(SIDES, (1, -1), strict=True):
         turns[f"thigh_{side}"] = rotation_matrices(np.array([[0, 0, -sign * splay]]))
         turns[f"foot_{side}"] = turns["pelvis"]

@@ -14,8 +14,9 @@ X, Y, Z = np.eye(3)
 TOE_OUT_DEG = 4
 LONGEST_LEG = 0.997
 """Of thigh and calf together. A knee that locks would snap."""
-PALM_M = np.array([-0.017, -0.075, 0])
-"""The middle of a hanging left palm, from the wrist."""
+PALM_M = np.array([-0.03, -0.075, 0])
+"""From the wrist of a hanging left hand to where it meets the other in a clap."""
+PALM_M_PER_TWIST_DEG = 0.006
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Build:
 def pose(build: Build, motion: Motion) -> Floats:
     """(T, J, 4, 4) skinning matrices."""
     facing = _about(Y, motion.heading)
-    turns = {"pelvis": facing @ _turn(motion.hips)}
+    turns: dict[str, Floats] = {"pelvis": facing @ _turn(motion.hips)}
     for name, part in (("spine_01", 0.25), ("spine_02", 0.6), ("spine_03", 1)):
         turns[name] = turns["pelvis"] @ _turn(part * motion.spine)
     chest = turns["spine_03"]
@@ -103,28 +104,30 @@ def _left_arm(build: Build, channels: Floats) -> dict[str, Floats]:
     raised = np.hypot(arm["forward"], arm["outward"])
     outward = arm["outward"] + build.arm_spread_deg * ramp(raised, 110, 15)
     swing = rotation_matrices(np.radians(np.c_[-arm["forward"], 0 * raised, outward]))
-    clavicle = _about(Z, arm["shrug"] - 4 + 26 * ramp(raised, 30, 170)) @ _about(Y, -0.1 * arm["forward"])
+    clavicle = _about(Z, arm["shrug"] - 8 + 32 * ramp(raised, 5, 160)) @ _about(Y, -0.1 * arm["forward"])
     shoulder = build["clavicle_l"] + clavicle @ (build["upperarm_l"] - build["clavicle_l"])
 
-    def chain(twist: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """The axes of upper arm, forearm and hand, and the palm's x."""
+    def chain(twist: Floats, bend: Floats) -> tuple[Floats, Floats, Floats]:
+        """The axes of upper arm, forearm and hand."""
         first = swing @ _about(Y, -twist)
         second = first @ _about(X, -arm["elbow"])
-        third = second @ _about(Y, -arm["pronation"]) @ _about(Z, -arm["wrist"])
-        wrist = shoulder - np.linalg.norm(upper) * first @ Y - np.linalg.norm(lower) * second @ Y
-        return first, second, third, (wrist + third @ PALM_M)[:, 0]
+        return first, second, second @ _about(Y, -arm["pronation"]) @ _about(Z, -bend)
 
-    twist = arm["inward_twist"]
-    if arm["meeting"].any():
-        meeting = twist
-        for _ in range(6):  # A palm moves about 6 mm for each degree.
-            meeting = meeting + (chain(meeting)[3] - 0.004) / 0.006
-        twist = twist + arm["meeting"] * (meeting - twist)
-    first, second, third, _ = chain(twist)
+    twist, bend = arm["inward_twist"], arm["wrist"]
+    for _ in range(12 if arm["meeting"].any() else 0):
+        first, second, third = chain(twist, bend)
+        wrist = shoulder - np.linalg.norm(upper) * first @ Y - np.linalg.norm(lower) * second @ Y
+        twist = twist + (wrist + third @ PALM_M)[:, 0] / PALM_M_PER_TWIST_DEG
+        bend = bend - np.degrees(third[:, 0, 1])
+    twist, bend = (
+        arm[name] + arm["meeting"] * (met - arm[name]) for name, met in (("inward_twist", twist), ("wrist", bend))
+    )
+    first, second, third = chain(twist, bend)
     thumb_side = rest_lower.T @ rest_hand @ Z
     roll = -arm["pronation"] - np.degrees(np.arctan2(thumb_side[0], thumb_side[2]))
     turns = {
         "clavicle": clavicle,
+        "deltoid": swing @ _about(Y, -0.35 * twist) @ rest_upper.T,
         "upperarm": first @ rest_upper.T,
         "lowerarm": second @ _about(Y, 0.15 * roll) @ rest_lower.T,
         "twist": second @ _about(Y, 0.85 * roll) @ rest_lower.T,
@@ -135,17 +138,23 @@ def _left_arm(build: Build, channels: Floats) -> dict[str, Floats]:
 
 def _left_fingers(build: Build, rest_hand: Floats, arm: dict[str, Floats]) -> dict[str, Floats]:
     back, up, thumbward = rest_hand.T
-    turns = {}
+    turns: dict[str, Floats] = {}
     for number, finger in enumerate(FINGERS):
         direction = unit(build[f"{finger}_02_l"] - build[f"{finger}_01_l"])
         if finger == "thumb":
-            closed = _about(unit(np.cross(direction, -up)), 16 + 0.1 * arm["curl"])
-            axis, bends = unit(np.cross(direction, -0.5 * back - thumbward)), np.outer([0.1, 0.5, 1.1], arm["curl"])
+            # The model's thumb stands far out from the palm, where it would dig into the thigh.
+            resting = unit(0.55 * thumbward - 0.8 * up - 0.3 * back)
+            whole = np.degrees(np.arccos(direction @ resting))
+            closed = _about(unit(np.cross(direction, resting)), np.full_like(arm["curl"], 0.9 * whole))
+            axis, bends = (
+                unit(np.cross(direction, -0.5 * back - thumbward)),
+                [part * arm["curl"] for part in (0.2, 0.6, 1.3)],
+            )
         else:
             # The model's fingers are spread, and already a little bent.
-            closed = _about(back, np.degrees(np.arcsin(direction @ thumbward)) * (0.45 + arm["curl"] / 130))
+            closed = _about(back, np.degrees(np.arcsin(direction @ thumbward)) * (0.65 + arm["curl"] / 200))
             curl = arm["curl"] * (1 - arm["pointing"] * (finger == "index")) + 2.5 * number - 12
-            axis, bends = unit(np.cross(direction, -back)), np.outer([1, 2.4, 3.3], curl)
+            axis, bends = unit(np.cross(direction, -back)), [part * curl for part in (1, 2.4, 3.3)]
         turns |= {f"{finger}_0{bone}": closed @ _about(axis, bend) for bone, bend in enumerate(bends, 1)}
     return turns
 
@@ -155,7 +164,7 @@ def _face(motion: Motion) -> dict[str, Floats]:
     gaze = motion.head * [0.25, 0.25, 0] + np.outer(motion.drift(1.9), [0, 4, 0])
     period_s = motion.random.uniform(2.5, 4.5)
     blink = ramp(abs(motion.beats(period_s, period_s) % 1 - 0.5) * period_s, 0.12, 0.02)
-    lid = _about(X, 0.7 * gaze[:, 0] * (1 - blink) + 34 * blink - 2)
+    lid = _about(X, 0.7 * gaze[:, 0] * (1 - blink) + 30 * blink + 3)
     return {"jaw": _about(X, motion.jaw), "eye_l": _turn(gaze), "eye_r": _turn(gaze), "lid_l": lid, "lid_r": lid}
 
 

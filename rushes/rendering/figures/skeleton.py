@@ -18,6 +18,7 @@ def _side(side: str) -> dict[str, tuple[str, str]]:
         "lid": ("head", "eye"),
         "clavicle": ("spine_03", "clavicle"),
         "upperarm": ("clavicle", "shoulder"),
+        "deltoid": ("clavicle", "shoulder"),
         "lowerarm": ("upperarm", "elbow"),
         "twist": ("lowerarm", "elbow"),
         "hand": ("lowerarm", "hand"),
@@ -48,8 +49,7 @@ JOINTS = {
 }
 """Each joint's parent, and the marker in MakeHuman's mesh where it lies."""
 INDEX = {name: index for index, name in enumerate(JOINTS)}
-ARM = ("upperarm", "lowerarm", "twist", "hand", *FINGERS)
-LEG = ("thigh", "calf", "foot", "ball")
+ARM = ("deltoid", "upperarm", "lowerarm", "twist", "hand", *FINGERS)
 
 
 def share(weights: Floats, *prefixes: str) -> Floats:

@@ -104,14 +104,17 @@ def creased(cloth: Surface, depths_m: Floats, random: np.random.Generator) -> Su
     waves = random.normal(size=(3, 10)) * np.array([[32], [48], [32]])
     folds = np.sin(cloth.positions @ waves + random.uniform(0, 7, 10)).sum(axis=1) / 3
     heights = depths_m * np.tanh(folds)
-    return cloth.moved_to(cloth.raised(heights).positions).tinted(0.94 + 18 * heights[:, None])
+    return cloth.moved_to(cloth.raised(heights).positions).tinted(0.9 + 30 * heights[:, None])
 
 
 def patch(cloth: Surface, shade: float, *fields: Field, height_m: float = 0.003) -> Surface:
     """A second layer of the cloth, such as a pocket or a cuff."""
     piece = cloth.cut(*fields)
     piece = replace(piece, anchors=piece.raised(-0.002).positions).raised(height_m)
-    return join([piece.tinted(shade), piece.hem()])
+    edge = piece.hem()
+    # An edge this thin would flicker if it were lit by its own normals.
+    edge = replace(edge, normals=np.tile(piece.border().normals, (2, 1)))
+    return join([piece.tinted(shade), edge.tinted(1.2 * shade)])
 
 
 def within(axis: int, low: float, high: float) -> tuple[Field, Field]:

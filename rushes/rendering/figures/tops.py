@@ -21,12 +21,12 @@ def top(dummy: Dummy, outfit: Outfit, random: np.random.Generator) -> list[Piece
     hem_y = waist_y - TUCK_M if outfit.is_tucked else HIP_Y + random.uniform(0, 0.035)
     cloth = _top_shape(dummy, outfit)
     if not outfit.jacket_fabric:
-        cloth = _with_folds(cloth, 0.002 + 0.002 * outfit.looseness, waist_y, random)
+        cloth = _with_folds(cloth, 0.003 + 0.002 * outfit.looseness, waist_y, random)
     cloth = cloth.cut(outfit.below_neckline, outfit.above_cuffs, within(1, hem_y, 2)[0])
     if outfit.jacket_fabric:
         cloth = cloth.cut(lambda cloth: np.maximum(_into_opening(cloth) + 0.04, 0.03 - below_collar(cloth)))
     parts, pieces = [cloth, cloth.hem()], []
-    trim = random.choice([0.6, 0.85, 0.9])
+    trim = random.choice([0.5, 0.75, 0.85])
     if not outfit.jacket_fabric:
         cuff_m = 0.018 if outfit.sleeve < 1 else 0.04
         parts.append(patch(cloth, trim, lambda cloth: cuff_m - outfit.above_cuffs(cloth)))
@@ -43,22 +43,22 @@ def top(dummy: Dummy, outfit: Outfit, random: np.random.Generator) -> list[Piece
                 0.03,
             )
         ]
-        parts += [patch(cloth, 0.92, FRONT, lambda c: 0.014 - c.reference[:, 0], lambda c: 0.014 + c.reference[:, 0])]
+        parts += [patch(cloth, 0.85, FRONT, lambda c: 0.014 - c.reference[:, 0], lambda c: 0.014 + c.reference[:, 0])]
         if not outfit.jacket_fabric and random.random() < 0.6:
-            parts.append(patch(cloth, 0.88, FRONT, *within(0, 0.05, 0.12), *within(1, 1.19, 1.275)))
+            parts.append(patch(cloth, 0.82, FRONT, *within(0, 0.05, 0.12), *within(1, 1.19, 1.275)))
         button_colour = linear(random.choice(["e0dcd0", "35302c"]))
         pieces.append((buttons(cloth, 0, np.arange(1.315, hem_y + 0.04, -0.075), 0.0055, button_colour), PLAIN))
     else:
         parts.append(patch(cloth, trim, lambda cloth: 0.014 - outfit.below_neckline(cloth)))
         if outfit.kind == "jumper" and not outfit.neck_drop_m and random.random() < 0.5:
-            parts.append(_collar(dummy, neckline, np.full(len(neckline.positions), 0.03), 0.008))
+            parts.append(_collar(dummy, neckline, np.full(len(neckline.positions), 0.022), 0.008))
     return [(_wound(dummy, join(parts)), outfit.top_fabric), *pieces]
 
 
 def jacket(dummy: Dummy, outfit: Outfit, fabric: Material, random: np.random.Generator) -> list[Piece]:
     """Worn open, over a strip of the top."""
     hem_y = SKIRT_WAIST_Y - 0.055 if outfit.has_skirt else HIP_Y - random.uniform(0.01, 0.03)
-    cloth = _shape(dummy, 0.12, 0.024 + 0.005 * outfit.looseness, 0.014, 0.043)
+    cloth = _shape(dummy, 0.12, 0.024 + 0.005 * outfit.looseness, 0.013, 0.04)
     cloth = _with_folds(cloth, 0.003, 0, random)
     cloth = cloth.cut(
         lambda cloth: below_collar(cloth) - 0.004,
@@ -72,7 +72,7 @@ def jacket(dummy: Dummy, outfit: Outfit, fabric: Material, random: np.random.Gen
 
     neckline = cloth.border()
     neckline = neckline.where(below_collar(neckline) < 0.012)
-    parts = [cloth, cloth.hem(), patch(cloth, 0.78, FRONT, lapel, height_m=0.006)]
+    parts = [cloth, cloth.hem(), patch(cloth, 0.7, FRONT, lapel, height_m=0.006)]
     parts.append(_collar(dummy, neckline, 0.004 + 0.018 * ramp(neckline.reference[:, 2], 0.07, 0), 0.028))
     parts.append(patch(cloth, 0.8, lambda cloth: 0.035 - outfit.above_cuffs(cloth)))
     parts.append(patch(cloth, 0.75, FRONT, *within(0, 0.075, 0.14), *within(1, hem_y + 0.08, hem_y + 0.11)))
@@ -98,11 +98,17 @@ def _top_shape(dummy: Dummy, outfit: Outfit) -> Surface:
 
 
 def _shape(dummy: Dummy, slope: float, hip_ease_m: float, ease_m: float, sleeve_radius_m: float) -> Surface:
-    cloth = dummy.draped(dummy.hanging_radii(dummy.level(1.22), slope))
+    cloth = dummy.draped(dummy.hanging_radii(dummy.level(1.26), slope))
+    x, y, z = cloth.reference.T
+    on_chest = ramp(abs(y - 1.19), 0.12, 0.06) * ramp(abs(x), 0.165, 0.12) * ramp(z, 0.04, 0.09)
+    rounded = cloth.smoothed(cloth.positions, 12) + 0.003 * cloth.normals
+    cloth = cloth.moved_to(cloth.positions + on_chest[:, None] * (rounded - cloth.positions))
     on_arm = ramp(share(cloth.weights, *ARM), 0.6, 1)
     on_hips = ramp(cloth.reference[:, 1], 1.12, 0.98) * (1 - on_arm)
     near_neck = ramp(below_collar(cloth), 0.06, 0)
-    cloth = cloth.raised((ease_m + on_hips * (hip_ease_m - ease_m)) * (1 - 0.45 * near_neck - 0.35 * on_arm))
+    # Cloth rests on the shoulders, which the suit stands well clear of.
+    resting_m = 0.004 * ramp(cloth.reference[:, 1], 1.22, 1.33) * ramp(abs(cloth.reference[:, 0]), 0.09, 0.17)
+    cloth = cloth.raised((ease_m + on_hips * (hip_ease_m - ease_m)) * (1 - 0.45 * near_neck - 0.5 * on_arm) - resting_m)
     along, _, _ = dummy.limb(cloth.positions, *SLEEVE)
     return dummy.widened(cloth, sleeve_radius_m + np.interp(along, [0, 0.22], [0.007, -0.003]), on_arm, *SLEEVE)
 
@@ -116,13 +122,13 @@ def _collar(dummy: Dummy, neckline: Surface, stand_m: Floats, fall_m: float) -> 
     """Up from the neckline, then folded over and down."""
     base, rise = neckline.positions, stand_m[:, None] * UP
     outward = unit((base - dummy.body.joint("neck_01")) * [1, 0, 1])
-    fold = base + rise - 0.15 * stand_m[:, None] * outward
+    fold = base + rise - 0.25 * stand_m[:, None] * outward
     normals = unit(neckline.normals)
     downhill = unit(outward - UP - normals * ((outward - UP) * normals).sum(axis=1, keepdims=True))
     edge = base + (fall_m - 0.5 * stand_m[:, None]).clip(0.004) * downhill + 0.007 * normals
     outside = neckline.swept(edge, fold + 0.006 * outward + 0.002 * normals, fold)
-    underside = neckline.swept(edge - 0.009 * normals - 0.004 * downhill, edge).tinted(0.4)
-    return join([outside, underside, neckline.swept(fold, neckline.anchors).tinted(0.6)])
+    underside = neckline.swept(edge - 0.009 * normals - 0.004 * downhill, edge).tinted(0.7)
+    return join([outside.tinted(0.85), underside, neckline.swept(fold, neckline.anchors).tinted(0.6)])
 
 
 def _wound(dummy: Dummy, cloth: Surface) -> Surface:

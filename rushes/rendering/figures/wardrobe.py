@@ -58,22 +58,22 @@ def draw_outfit(is_female: bool, random: np.random.Generator) -> Outfit:
     leg_palettes = (DENIM,) if leg_pattern == "denim" else (SOBER, BRIGHT) if has_skirt else (SOBER, SOBER, "cfc6b0")
     leg_fabric = top_fabric if kind == "dress" else weave(random, leg_pattern, draw_colour(random, *leg_palettes))
     jacket_pattern = _choose(random, {"plain": 4, "tweed": 2, "denim": 1})
-    jacket_colour = draw_colour(random, *((DENIM,) if jacket_pattern == "denim" else (SOBER, SOBER, BRIGHT)))
+    jacket_colour = draw_colour(random, *((DENIM,) if jacket_pattern == "denim" else (SOBER, SOBER, SOBER, BRIGHT)))
 
     short, rolled, long = random.uniform(0.65, 0.85), random.uniform(1.25, 1.55), 1.93
     sleeve = long if kind == "jumper" else _choose(random, {short: 6 if kind == "tee" else 2, rolled: 2, long: 2})
-    lengths = {0.085: 8, random.uniform(0.15, 0.24): 1.5 * is_female, random.uniform(0.49, 0.55): 1.2}
+    lengths = {0.072: 8, random.uniform(0.15, 0.24): 1.5 * is_female, random.uniform(0.46, 0.5): 1.2}
     return Outfit(
         kind=kind,
         top_fabric=top_fabric,
         leg_fabric=leg_fabric,
         jacket_fabric=weave(random, jacket_pattern, jacket_colour) if has_jacket else None,
         sleeve=long if has_jacket else sleeve,
-        neck_drop_m=0.025 if kind == "shirt" else _choose(random, {0.0: 3, 0.025: 1 + is_female, 0.04: is_female}),
+        neck_drop_m=0.035 if kind == "shirt" else _choose(random, {0.0: 3, 0.025: 1 + is_female, 0.04: is_female}),
         has_v_neck=kind == "shirt" or random.random() < 0.4,
         is_tucked=has_skirt or random.random() < {"tee": 0.2, "shirt": 0.6, "jumper": 0}[kind],
         has_skirt=has_skirt,
-        leg_hem_y=random.uniform(0.3, 0.46) if has_skirt else _choose(random, lengths),
+        leg_hem_y=random.uniform(0.32, 0.46) if has_skirt else _choose(random, lengths),
         looseness=random.uniform(0.1, 0.8) if is_female else random.uniform(0.35, 1),
     )
 
