@@ -82,7 +82,8 @@ class Batch:
         # Four bits of roughness, three of metal and one for actors, as shaders/lighting.frag unpacks them.
         roughness, metallic = (min(max(value, 0.0), 1.0) for value in (material.roughness, material.metallic))
         finish = round(roughness * 15) * 16 + round(metallic * 7) * 2 + self._is_actor
-        values: dict[str, Any] = {"finish": finish / 255, "glow": (material.emission / BRIGHTEST_EMISSION) ** 0.5}
+        glow = (max(material.emission, 0) / BRIGHTEST_EMISSION) ** 0.5
+        values: dict[str, Any] = {"finish": finish / 255, "glow": glow}
         if material.texture is not None:
             values["image"] = self._textures[id(material.texture)]
         return values

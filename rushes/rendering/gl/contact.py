@@ -10,7 +10,7 @@ from rushes.schemas.arrays import Floats
 
 CELLS = 400
 CELL_M = 0.035
-LAYERS = ((0.1, 0.05, 0.9), (0.8, 0.24, 0.95))
+LAYERS = ((0.08, 0.065, 2.2), (0.8, 0.28, 3.0))
 """For soles and for legs: the height over which their effect fades, its blur, and its strength."""
 
 
@@ -31,6 +31,6 @@ class ContactShade:
         light = np.ones((CELLS, CELLS), np.float32)
         for fade_m, blur_m, strength in LAYERS:
             nearness = 1 / (1 + np.square(np.asarray(filled_m) / fade_m))
-            light *= 1 - strength * cv2.GaussianBlur(nearness * (filled_m < 10), (0, 0), blur_m / CELL_M)
+            light *= np.exp(-strength * cv2.GaussianBlur(nearness * (filled_m < 10), (0, 0), blur_m / CELL_M))
         light[[0, -1]] = light[:, [0, -1]] = 1  # The rim repeats over the rest of the floor.
         self._map.write(cv2.cvtColor((light * 255 + 0.5).astype(np.uint8), cv2.COLOR_GRAY2RGBA))

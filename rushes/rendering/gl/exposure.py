@@ -15,9 +15,9 @@ from rushes.schemas.arrays import Floats
 METER_PX = 64
 METER_VIEWS = 6
 METER_DISTANCE_M = 1.2
-MIDDLE_GREY = 0.2
-TYPICAL_LIGHT = 0.85
-DAYLIGHT_EXPOSURE = 1.4
+MIDDLE_GREY = 0.22
+TYPICAL_LIGHT = 0.92
+DAYLIGHT_EXPOSURE = 1.5
 EXPOSURE_RANGE = (0.05, 12)
 
 
@@ -26,7 +26,7 @@ def exposure_uniforms(
 ) -> dict[str, float]:
     exposure = _metered(resources, batches, light, focus)
     # As with a graduated filter, sky and haze keep their colour when the subject stands in deep shade.
-    return {"exposure": exposure, "sky_exposure": min(exposure, DAYLIGHT_EXPOSURE**0.7 * exposure**0.3)}
+    return {"exposure": exposure, "sky_exposure": min(exposure, (DAYLIGHT_EXPOSURE * exposure) ** 0.5)}
 
 
 def _metered(resources: Resources, batches: Sequence[Batch], light: Mapping[str, Any], focus: Floats) -> float:

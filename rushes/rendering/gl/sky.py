@@ -65,7 +65,8 @@ def computed_sky(light: Light, seed: int) -> Sky:
     horizon = np.array([0.50, 0.60, 0.72]) * (1 - dusk) + np.array([0.95, 0.56, 0.32]) * dusk
     clear = np.array([0.075, 0.18, 0.46]) + (horizon - [0.075, 0.18, 0.46]) * np.exp(-4.5 * height)
     clear += sun_colour * (0.16 * np.exp(5 * (near_sun - 1)) + 0.7 * np.exp(90 * (near_sun - 1)))
-    cloud = (0.45 + 0.55 * sun_colour) * (0.85 - 0.25 * cloudiness + 0.4 * np.exp(7 * (near_sun - 1)))
+    tint = 1 - (1 - sun_colour) * 0.55 * (1 - cloudiness**2)
+    cloud = tint * (0.95 - 0.2 * cloudiness + 0.4 * np.exp(7 * (near_sun - 1)))
     clear += (0.8 * cloud - clear) * cloudiness**3
 
     panorama, cloud = (_resized(image, PANORAMA_WIDTH_PX) for image in (clear, cloud))

@@ -62,7 +62,7 @@ void main() {
     vec3 specular = sun * highlight(normal, toward_eye, toward_sun, width);
 #if LAMPS > 0
     // Lamps cast no shadows, so occlusion stands in for them.
-    float lamp_share = 0.25 + open;
+    float lamp_share = 0.1 + 1.15 * open;
     for (int lamp = 0; lamp < LAMPS; lamp++) {
         vec3 way = lamp_positions[lamp] - position;
         float distance2 = dot(way, way);
