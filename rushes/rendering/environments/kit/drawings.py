@@ -16,9 +16,8 @@ SHEET_CELLS = 4
 CELL = SIZE // 2
 HUES = (0, 0.02, 0.05, 0.08, 0.11, 0.13, 0.36, 0.5, 0.58, 0.61, 0.97)
 """Those that dyes and paints commonly have; hues drawn evenly look like neon."""
-SHOP_NAMES = (
-    "BAKERY CAFE BOOKS MARKET HOTEL FLOWERS DELI STUDIO TAILOR RECORDS BISTRO CYCLES CENTRAL GROCER OPTICS TOYS"
-)
+SHOPS = "BAKERY CAFE BOOKS MARKET HOTEL FLOWERS DELI STUDIO TAILOR RECORDS BISTRO CYCLES CENTRAL GROCER OPTICS TOYS"
+NOTICES = "EXIT INFO OPEN WELCOME NORTH SOUTH EAST WEST ENTRY SERVICE CENTRE LOCAL EXPRESS TODAY CITY GLOBAL"
 
 
 def _ink(rng: np.random.Generator, saturation: float, value: float, hue: float | None = None) -> Ink:
@@ -134,9 +133,9 @@ def painting(image: Pixels, rng: np.random.Generator, index: int) -> None:
             _block(image, left, top, width, height, ink)
 
 
-def sign(image: Pixels, rng: np.random.Generator, index: int) -> None:
+def sign(words: str, image: Pixels, rng: np.random.Generator, index: int) -> None:
     image[:] = _ink(rng, 0.95, 0.55)
-    name, font = SHOP_NAMES.split()[index], cv2.FONT_HERSHEY_DUPLEX
+    name, font = words.split()[index], cv2.FONT_HERSHEY_DUPLEX
     (width, height), _ = cv2.getTextSize(name, font, 2.6, 5)
     cv2.putText(image, name, (CELL - width // 2, CELL // 4 + height // 2), font, 2.6, (245, 238, 215), 5, cv2.LINE_AA)
     cv2.rectangle(image, (8, 8), (2 * CELL - 9, CELL // 2 - 9), (225, 215, 190), 3)

@@ -26,7 +26,7 @@ def mottle(seed: int, coarsest: int = 4, falloff: float = 0.7) -> Floats:
 
 
 def speckled(seed: int, blotches: float, grain: float) -> Floats:
-    return 1 + blotches * mottle(seed) + grain * noise(seed, 256)
+    return np.asarray(1 + blotches * mottle(seed) + grain * noise(seed, 256))
 
 
 def courses(across: int, down: int, stagger: float, joint_px: float) -> tuple[Floats, Floats]:
@@ -52,7 +52,7 @@ def brick() -> Floats:
 
 
 def wood() -> Floats:
-    return 1 + 0.13 * noise(2, 4, 64) + 0.1 * noise(3, 8, 256) + 0.08 * noise(4, 2, 8)
+    return np.asarray(1 + 0.13 * noise(2, 4, 64) + 0.1 * noise(3, 8, 256) + 0.08 * noise(4, 2, 8))
 
 
 def planks() -> Floats:
@@ -82,7 +82,7 @@ def cobbles() -> Floats:
 
 
 def roof_tiles() -> Floats:
-    return blocks(10, 8, 0.5, 2.5, 0.22, 0.1) * (0.55 + 0.6 * (V * 8 % 1))
+    return np.asarray(blocks(10, 8, 0.5, 2.5, 0.22, 0.1) * (0.55 + 0.6 * (V * 8 % 1)))
 
 
 def corrugated() -> Floats:
@@ -97,7 +97,9 @@ def grass() -> Floats:
 
 
 def soil() -> Floats:
-    return speckled(14, 0.13, 0.16) + 0.7 * np.clip(noise(15, 128) - 0.7, 0, 1) - np.clip(noise(16, 64) - 0.75, 0, 1)
+    return np.asarray(
+        speckled(14, 0.13, 0.16) + 0.7 * np.clip(noise(15, 128) - 0.7, 0, 1) - np.clip(noise(16, 64) - 0.75, 0, 1)
+    )
 
 
 def sand() -> Floats:
@@ -112,7 +114,7 @@ def rock() -> Floats:
 
 
 def bark() -> Floats:
-    return 1 + 0.35 * noise(22, 64, 8) + 0.2 * noise(23, 128, 32) + 0.1 * mottle(24)
+    return np.asarray(1 + 0.35 * noise(22, 64, 8) + 0.2 * noise(23, 128, 32) + 0.1 * mottle(24))
 
 
 def birch_bark() -> Floats:
@@ -120,7 +122,7 @@ def birch_bark() -> Floats:
 
 
 def fabric() -> Floats:
-    return 1 + 0.08 * noise(28, 256, 32) + 0.08 * noise(29, 32, 256) + 0.04 * mottle(30)
+    return np.asarray(1 + 0.08 * noise(28, 256, 32) + 0.08 * noise(29, 32, 256) + 0.04 * mottle(30))
 
 
 def stripes() -> Floats:
@@ -136,11 +138,11 @@ def damask() -> Floats:
 
 def thicket() -> Floats:
     """Leaves so dense that nothing shows through."""
-    return np.clip(0.8 + 0.55 * noise(32, 64) + 0.35 * noise(33, 128) + 0.3 * noise(34, 16), 0.15, 1.6)
+    return np.asarray(np.clip(0.8 + 0.55 * noise(32, 64) + 0.35 * noise(33, 128) + 0.3 * noise(34, 16), 0.15, 1.6))
 
 
 def water() -> Floats:
-    return 1 + 0.14 * noise(35, 16, 64) + 0.08 * noise(36, 4, 16) + np.clip(noise(37, 32, 128) - 0.7, 0, 1)
+    return np.asarray(1 + 0.14 * noise(35, 16, 64) + 0.08 * noise(36, 4, 16) + np.clip(noise(37, 32, 128) - 0.7, 0, 1))
 
 
 def window_grid(width: float, height: float) -> Floats:

@@ -31,7 +31,7 @@ def painted(paint: Paint, positions: Floats, normals: Floats, triangles: Ints, u
 def grid_triangles(rows: int, columns: int) -> Ints:
     """Two for each cell in turn. They face a viewer who sees columns run right and rows run up."""
     corner = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
-    return (corner + np.array([0, 1, columns + 1, 0, columns + 1, columns])).reshape(-1, 3)
+    return np.asarray((corner + np.array([0, 1, columns + 1, 0, columns + 1, columns])).reshape(-1, 3))
 
 
 def sheet(paint: Paint, points: Floats, uvs_m: Floats | None = None, *, is_closed: bool = False) -> Model:

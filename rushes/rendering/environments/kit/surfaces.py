@@ -19,7 +19,7 @@ CUT_OUT = Material(is_double_sided=True)
 
 
 def linear(colour: int) -> Floats:
-    return (np.array([colour >> 16, colour >> 8 & 255, colour & 255]) / 255) ** GAMMA
+    return np.asarray((np.array([colour >> 16, colour >> 8 & 255, colour & 255]) / 255) ** GAMMA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,8 @@ BLADES = Surface(drawing=drawings.blades, finish=Material(roughness=1, casts_sha
 BOOKS = Surface(drawing=partial(drawings.shelved, 8, 17, 0.75, 0.6, 3), tile_m=1.4)
 GOODS = Surface(drawing=partial(drawings.shelved, 16, 40, 0.9, 0.95, 4), tile_m=1.4)
 PAINTINGS = Surface(drawing=partial(drawings.sheet, drawings.painting))
-SIGNS = Surface(drawing=partial(drawings.sheet, drawings.sign, 4))
+SHOP_SIGNS = Surface(drawing=partial(drawings.sheet, partial(drawings.sign, drawings.SHOPS), 4))
+SIGNS = Surface(drawing=partial(drawings.sheet, partial(drawings.sign, drawings.NOTICES), 4))
 WINDOWS = Surface(drawing=partial(drawings.sheet, drawings.window), finish=POLISHED)
 SHOP_WINDOWS = Surface(drawing=partial(drawings.sheet, drawings.shop_window), finish=POLISHED)
 RUGS = Surface(drawing=partial(drawings.sheet, drawings.rug))

@@ -7,7 +7,7 @@ import numpy as np
 
 from rushes.rendering.environments.kit import surfaces as s
 from rushes.rendering.environments.kit.look import Look, Maker
-from rushes.rendering.environments.kit.model import Model
+from rushes.rendering.environments.kit.model import Model, unit
 from rushes.rendering.environments.kit.shapes import box, sheet
 from rushes.rendering.environments.layout.ground import EDGE_M, waves
 from rushes.rendering.environments.layout.stage import Stage
@@ -65,7 +65,9 @@ def mountains(
     points = np.stack([x, height_m * shares - 3, z], -1)
     (part,) = sheet(s.SOIL(colour), points, np.stack([angles * 450, 1.4 * radii], -1) / 25).parts
     snow = np.clip((shares.reshape(-1, 1) - 1.1 + snow_share) * 6, 0, 1) * (snow_share > 0)
-    stage.add(Model((part._replace(colours=part.colours + (0.85 - part.colours) * snow),)))
+    # A sharp crest's mean normal can lean past one of its faces.
+    normals = unit(np.add(part.normals, (0, 0.6, 0)))
+    stage.add(Model((part._replace(normals=normals, colours=part.colours + (0.85 - part.colours) * snow),)))
 
 
 def treeline(

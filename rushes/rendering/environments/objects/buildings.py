@@ -46,7 +46,7 @@ def _windows(look: Look, width: float, storeys: range, shutters: s.Paint | None 
 
 def _shopfront(look: Look, width: float) -> Model:
     paint, half = look.accent().shaded(0.6), width / 2 - 0.4
-    front = box(paint, (2 * half, 3.05, 0.16)) + card(s.SIGNS(), 2.4, 0.6, (0, 2.42, 0.1), look.cell())
+    front = box(paint, (2 * half, 3.05, 0.16)) + card(s.SHOP_SIGNS(), 2.4, 0.6, (0, 2.42, 0.1), look.cell())
     front += box(TRIM, (0.24, 3.05, 0.4)).at([-half, half])
     bay = (half - 0.9) / 2
     for x in (-0.7 - bay, 0.7 + bay):

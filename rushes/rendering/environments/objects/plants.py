@@ -21,7 +21,7 @@ def foliage(look: Look, colour: int, size: Vector, sprays: int, spray_m: float) 
     right = unit(np.cross(rng.normal(size=(sprays, 3)), facing))
     corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
     positions = centres[:, None] + (corners - 0.5) * spray_m @ np.stack([right, np.cross(facing, right)], 1)
-    triangles = (4 * np.arange(sprays)[:, None] + [0, 1, 2, 0, 2, 3]).reshape(-1, 3)
+    triangles = np.arange(4 * sprays).reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
     normals = np.repeat(unit(facing + outward + (0, 0.5, 0)), 4, axis=0)
     (part,) = painted(
         s.LEAVES(colour), positions.reshape(-1, 3), normals, triangles, np.tile(corners, (sprays, 1))
@@ -74,7 +74,7 @@ def _frond(paint: s.Paint, length: float, width: float, rise_deg: float, droop_d
 def far_conifer(look: Look, height: float = 12, colour: int = 0x34523A) -> Model:
     height, shade = look.between(0.7, 1.3) * height, look.between(0.8, 1.3)
     heart = [(0.018, -0.1), (0.015, 0.15), (0.11, 0.18), (0, 0.95)]
-    model = lathe(s.THICKET(colour).shaded(0.6 * shade), [(r * height, y * height) for r, y in heart], sides=5)
+    model = lathe(s.THICKET(colour).shaded(0.9 * shade), [(r * height, y * height) for r, y in heart], sides=5)
     for top, length in ((0.4, 0.34), (0.6, 0.32), (0.8, 0.29), (1, 0.26)):
         bough = _frond(
             s.NEEDLES(colour).shaded(2 * shade), length * height, 0.7 * length * height, -35 - 35 * top, 0, 1
@@ -86,7 +86,7 @@ def far_conifer(look: Look, height: float = 12, colour: int = 0x34523A) -> Model
 def conifer(look: Look, colour: int = 0x3E6440, bare_m: float = 3.5) -> Model:
     height = look.between(7, 11) + bare_m
     model = tube(TRUNK, [(0, -0.4, 0), (0, 2.3, 0), (0, height, 0)], 0.24, 0.03, 7)
-    model += lathe(s.THICKET(0x2A4230), [(0, bare_m), (0.6, bare_m + 1), (0, height - 0.5)], sides=6)
+    model += lathe(s.THICKET(colour).shaded(0.7), [(0, bare_m), (0.6, bare_m + 1), (0, height - 0.5)], sides=6)
     for share in np.linspace(0, 0.96, 13):
         length = 2.4 * (1.1 - share)
         bough = _frond(

@@ -9,7 +9,7 @@ from rushes.rendering.environments.kit.shapes import tube
 from rushes.rendering.environments.layout import landscape as land
 from rushes.rendering.environments.layout.room import Room, Windows
 from rushes.rendering.environments.layout.stage import Stage
-from rushes.rendering.environments.objects import fittings, furniture, plants, street, workplace
+from rushes.rendering.environments.objects import fittings, furniture, plants, venues, workplace, yard
 
 PALE_WALLS = (0xDCD4C4, 0xC8D0C8, 0xD8C8B4, 0xC4CCD4, 0xE0DCD4)
 
@@ -82,7 +82,7 @@ def bedroom(stage: Stage) -> None:
     room.against(furniture.wardrobe, 3, [2])
     room.against(workplace.desk)
     room.against(furniture.sideboard, 2)
-    room.against(workplace.clothes_rail)
+    room.against(venues.clothes_rail)
     stage.beside(furniture.reading_corner, furniture.floor_lamp, furniture.pouffe, furniture.chair)
     room.against(furniture.shelves, 2)
     room.against(plants.potted, 3)
@@ -113,7 +113,7 @@ def artists_loft(stage: Stage) -> None:
     room.against(furniture.shelves, 2)
     room.against(partial(fittings.picture, size=1.3), 4)
     stage.beside(easel, easel, easel, furniture.dining_table, furniture.reading_corner)
-    stage.scatter(workplace.sculpture, 2)
+    stage.scatter(venues.sculpture, 2)
     stage.scatter(furniture.stool, 3)
     room.against(plants.potted, 5)
     room.hang(partial(fittings.picture, size=1.4), 6, 2.5)
@@ -238,7 +238,7 @@ def log_cabin(stage: Stage) -> None:
     room.centre(fittings.fireplace, 0)
     room.against(furniture.dining_table)
     room.against(furniture.lounge)
-    room.against(street.woodpile)
+    room.against(yard.woodpile)
     stage.beside(furniture.reading_corner, furniture.armchair, furniture.round_table, workplace.crate)
     room.against(furniture.sideboard, 3)
     room.against(partial(furniture.shelves, width=0.8), 3)

@@ -8,7 +8,16 @@ from rushes.rendering.environments.kit import surfaces as s
 from rushes.rendering.environments.kit.shapes import box, cylinder
 from rushes.rendering.environments.layout import landscape as land
 from rushes.rendering.environments.layout.stage import Stage
-from rushes.rendering.environments.objects import buildings, fittings, plants, street, vehicles, workplace
+from rushes.rendering.environments.objects import (
+    buildings,
+    fittings,
+    plants,
+    street,
+    vehicles,
+    venues,
+    workplace,
+    yard,
+)
 
 
 def container_dock(stage: Stage) -> None:
@@ -18,8 +27,8 @@ def container_dock(stage: Stage) -> None:
     land.shore(stage, quay_m, 0x345868, 1.6, s.CONCRETE(0xC0A838))
     stage.keep_clear(0, 0, 6, 5)
     stage.row(lambda k: street.bollard(k).scaled(0.8), (-30, quay_m - 0.6), (30, quay_m - 0.6), 4)
-    stage.grid(street.container, (-36, 36), (-26, -6), (7.2, 4.8), share=0.6)
-    stage.row(partial(street.container, most=2), (-12, 1), (12, 1), 24, 90)
+    stage.grid(yard.container, (-36, 36), (-26, -6), (7.2, 4.8), share=0.6)
+    stage.row(partial(yard.container, most=2), (-12, 1), (12, 1), 24, 90)
     stage.row(vehicles.tower_crane, (-44, 2), (44, 2), 88, -70)
     stage.row(buildings.shed, (-60, -44), (60, -44), 30)
     stage.scatter(vehicles.forklift, 2, 4, 9)
@@ -35,12 +44,12 @@ def building_site(stage: Stage) -> None:
     land.country(stage, s.SOIL(0x9A8060), 0x74604A, 0)
     stage.ring(buildings.concrete_frame, 4, 15, 20)
     stage.ring(vehicles.tower_crane, 2, 26, 34)
-    stage.ring(partial(street.container, most=2), 2, 9, 13)
+    stage.ring(partial(yard.container, most=2), 2, 9, 13)
     stage.ring(vehicles.lorry, 1, 8, 11)
-    stage.ring(street.pipes, 3, 4.5, 10)
-    stage.ring(street.heap, 5, 5, 13)
-    stage.ring(street.barrier, 7, 3.5, 8)
-    for make in (street.traffic_cone, workplace.pallet, workplace.drum):
+    stage.ring(yard.pipes, 3, 4.5, 10)
+    stage.ring(yard.heap, 5, 5, 13)
+    stage.ring(yard.barrier, 7, 3.5, 8)
+    for make in (yard.traffic_cone, workplace.pallet, workplace.drum):
         stage.scatter(make, 8, 3, 13)
     stage.scatter(partial(plants.rock, size=0.3), 50, 3, 15)
     land.enclose(stage, lambda k: box(s.CORRUGATED(0x3C6898), (2.98, 2.2, 0.06)), 27, 27)
@@ -61,11 +70,11 @@ def petrol_station(stage: Stage) -> None:
     )
     for x in (-4.2, 4.2):
         stage.fix(fittings.pillar(s.WHITE, brand, 4.6, 0.35), x, 0)
-        stage.row(street.fuel_pump, (x, -1.8), (x, 1.8), 3.6, 90)
+        stage.row(yard.fuel_pump, (x, -1.8), (x, 1.8), 3.6, 90)
         stage.put(vehicles.car, 1.5 * x, look.between(-2, 2), 90)
     stage.fix(buildings.townhouse(look, 13, (1, 1)), look.between(-3, 3), -9.5)
     stage.put(lambda k: cylinder(s.STEEL, 0.15, 7) + fittings.sign(k, 4).moved(y=7), 11, 6.5, 90)
-    stage.row(workplace.vending_machine, (-5, -8.6), (5, -8.6), 2.5, share=0.5)
+    stage.row(venues.vending_machine, (-5, -8.6), (5, -8.6), 2.5, share=0.5)
     stage.put(vehicles.lorry, -12, look.between(-8, 2), 90)
     stage.scatter(workplace.drum, 5, 7, 14, s.CONCRETE)
     stage.row(street.street_lamp, (-100, 17), (100, 17), 25, 180)
@@ -94,7 +103,7 @@ def railway_platform(stage: Stage) -> None:
             stage.fix(fittings.column(iron, 3.6, 0.09), x, z)
         stage.add(buildings.pitched_roof(s.CORRUGATED(0x8C9094), s.PLANKS(0xD8D0BC), 33, 3.6, 0.8).moved(0, 3.6, z))
         stage.add(fittings.hanging_sign(look).turned(90).at([-6, 6], [3.6], [z]))
-        for make in (street.bench, street.bench, street.litter_bin, plants.planter, workplace.vending_machine) * 2:
+        for make in (street.bench, street.bench, street.litter_bin, plants.planter, venues.vending_machine) * 2:
             stage.put(make, look.between(-16, 16), z + look.between(-0.6, 0), heading_deg)
     stage.put(partial(buildings.house, wall=s.BRICK(0x9A5A42)), look.between(-8, 8), -10)
     stage.beside(street.bench, street.signpost, workplace.pallet, street.litter_bin)
@@ -113,10 +122,10 @@ def farmyard(stage: Stage) -> None:
     stage.ring(buildings.silo, 3, 18, 25)
     stage.ring(vehicles.tractor, 1, 5, 7)
     stage.ring(vehicles.cart, 1, 5, 8)
-    stage.ring(street.fence, 14, 8.5, 10)
-    stage.ring(street.hay_bales, 6, 3.5, 8)
+    stage.ring(yard.fence, 14, 8.5, 10)
+    stage.ring(yard.hay_bales, 6, 3.5, 8)
     stage.scatter(workplace.barrel, 6, 3.5, 9)
-    stage.scatter(street.woodpile, 2, 5, 11)
+    stage.scatter(yard.woodpile, 2, 5, 11)
     stage.scatter(plants.tree, 6, 11, 26)
     stage.scatter(plants.tuft, 150, 3.5, 16)
     land.treeline(stage, near_m=40, far_m=200)
@@ -126,9 +135,9 @@ def farmyard(stage: Stage) -> None:
 def wind_farm(stage: Stage) -> None:
     land.country(stage, s.GRASS(0x8C9848), 0xB0A458, 10)
     land.trail(stage, 0xA89068)
-    stage.row(street.fence, (-15, 4.6), (15, 4.6), 3, share=0.9)
+    stage.row(yard.fence, (-15, 4.6), (15, 4.6), 3, share=0.9)
     stage.row(partial(buildings.broken_wall, colour=0x8C887C, height=0.7), (-13, -5.5), (13, -5.5), 4.25, share=0.8)
-    stage.ring(street.hay_bales, 7, 4, 20)
+    stage.ring(yard.hay_bales, 7, 4, 20)
     stage.scatter(plants.tree, 4, 8, 28)
     stage.scatter(plants.bush, 25, 4, 35)
     stage.scatter(plants.rock, 12, 3.5, 20)

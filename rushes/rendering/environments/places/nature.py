@@ -9,7 +9,18 @@ from rushes.rendering.environments.kit.shapes import blob, box, cylinder
 from rushes.rendering.environments.layout import landscape as land
 from rushes.rendering.environments.layout.ground import waves
 from rushes.rendering.environments.layout.stage import Stage
-from rushes.rendering.environments.objects import buildings, fittings, furniture, plants, street, vehicles, workplace
+from rushes.rendering.environments.objects import (
+    buildings,
+    fittings,
+    furniture,
+    leisure,
+    plants,
+    street,
+    vehicles,
+    venues,
+    workplace,
+    yard,
+)
 
 DRY_GREENS = (0x7C8450, 0x8C8C58, 0x6C7848, 0x949060)
 
@@ -95,7 +106,7 @@ def oasis_village(stage: Stage) -> None:
     land.country(stage, s.SAND(0xD8BC88), 0xC4A070, 12, 26)
     stage.ring(buildings.adobe, 8, 11, 16)
     stage.ring(buildings.adobe, 10, 19, 25)
-    stage.ring(street.well, 1, 4, 6)
+    stage.ring(yard.well, 1, 4, 6)
     stage.ring(street.stall, 2, 5, 8)
     stage.ring(plants.palm, 7, 4, 10)
     stage.scatter(plants.palm, 24, 12, 45)
@@ -111,10 +122,10 @@ def snowy_village(stage: Stage) -> None:
     land.country(stage, snow, 0xC8D2E0, 9, 22)
     land.trail(stage, 0xA8ACB4)
     stage.ring(lambda k: buildings.house(k, s.PLANKS(k.pick(0x6A4830, 0x8C3C2C, 0x846040)), snow), 7, 12, 19)
-    stage.ring(street.snowman, 1, 3.5, 5)
+    stage.ring(leisure.snowman, 1, 3.5, 5)
     stage.ring(street.lantern_post, 4, 3.5, 8)
-    stage.ring(street.fence, 7, 5, 9)
-    stage.scatter(street.woodpile, 3, 4, 10)
+    stage.ring(yard.fence, 7, 5, 9)
+    stage.scatter(yard.woodpile, 3, 4, 10)
     stage.scatter(partial(plants.conifer, colour=0x9CB4AC, bare_m=1.6), 14, 7, 26)
     stage.scatter(lambda k: blob(snow, (1.6, 0.9, 1.3), k.rng).moved(y=-0.45), 22, 4, 18)
     land.treeline(stage, partial(plants.far_conifer, colour=0x6C8880), 170, 26, 170)
@@ -162,11 +173,11 @@ def beach(stage: Stage) -> None:
     stage.ground.core_m = (11, water_m + 5)
     land.clearings(stage, 5)
     stage.row(buildings.hut, (-20, -10), (20, -10), 3.6, share=0.85)
-    stage.ring(lambda k: street.parasol(k) + street.lounger(k).at([-0.7, 0.7]), 9, 4, 9)
+    stage.ring(lambda k: leisure.parasol(k) + leisure.lounger(k).at([-0.7, 0.7]), 9, 4, 9)
     stage.scatter(plants.palm, 8, 5, 14, s.SAND)
     stage.scatter(plants.palm, 36, 14, 60, s.SAND)
     stage.scatter(partial(plants.rock, size=1.8), 14, 9, 30, s.SAND)
-    stage.scatter(workplace.exercise_ball, 2, 3, 7)
+    stage.scatter(venues.exercise_ball, 2, 3, 7)
     stage.scatter(vehicles.boat, 9, 20, 140, s.WATER)
     stage.put(lambda k: plants.rock(k, 18) + buildings.lighthouse(k), look.between(-70, 70), 80)
     stage.scatter(plants.far_tree, 40, 40, 120, s.SAND)
@@ -185,9 +196,9 @@ def lakeside_camp(stage: Stage) -> None:
         shore_m + 0.5,
     )
     stage.row(partial(plants.rock, size=0.9), (-25, shore_m), (25, shore_m), 1.3, share=0.6)
-    stage.ring(street.campfire, 1, 3.4, 4)
-    stage.ring(street.tent, 5, 5, 8)
-    stage.ring(street.picnic_table, 2, 4, 7)
+    stage.ring(leisure.campfire, 1, 3.4, 4)
+    stage.ring(leisure.tent, 5, 5, 8)
+    stage.ring(leisure.picnic_table, 2, 4, 7)
     stage.scatter(plants.log, 4, 3.5, 8)
     stage.scatter(plants.conifer, 20, 6, 26)
     stage.scatter(partial(plants.tuft, height=0.6), 150, 3.5, 15)

@@ -9,7 +9,17 @@ from rushes.rendering.environments.kit.shapes import box, tube
 from rushes.rendering.environments.layout import landscape as land
 from rushes.rendering.environments.layout.room import ALL_WALLS, COOL, Room, Windows
 from rushes.rendering.environments.layout.stage import Stage, spaced
-from rushes.rendering.environments.objects import fittings, furniture, plants, street, vehicles, workplace
+from rushes.rendering.environments.objects import (
+    fittings,
+    furniture,
+    leisure,
+    plants,
+    street,
+    vehicles,
+    venues,
+    workplace,
+    yard,
+)
 
 
 def art_gallery(stage: Stage) -> None:
@@ -30,7 +40,7 @@ def art_gallery(stage: Stage) -> None:
         feature_wall=s.PLASTER(look.palette[0]),
     )
     stage.ring(partition, 3, 4.4, 5)
-    stage.ring(workplace.sculpture, 7, 3.2, 5.4)
+    stage.ring(venues.sculpture, 7, 3.2, 5.4)
     stage.scatter(lambda k: furniture.table(s.FABRIC(0x383838), s.STEEL, 1.8, 0.55, 0.45), 3)
     room.hang(partial(fittings.picture, size=1.5), 18, 1.8)
     room.beams(s.WHITE, 3, 0.25)
@@ -85,20 +95,20 @@ def clothes_shop(stage: Stage) -> None:
         ),
         0,
     )
-    room.line(workplace.clothes_rail, [0, 3], 0.3)
+    room.line(venues.clothes_rail, [0, 3], 0.3)
     stage.ring(
         lambda k: (
-            furniture.table(k.wood, s.BLACK, 1.6, 0.8) + furniture.clutter(k, 1.5, 0.75, 4, workplace.folded_clothes)
+            furniture.table(k.wood, s.BLACK, 1.6, 0.8) + furniture.clutter(k, 1.5, 0.75, 4, venues.folded_clothes)
         ),
         4,
         3.2,
         4,
     )
-    stage.beside(*[workplace.clothes_rail] * 4)
-    stage.scatter(workplace.clothes_rail, 6)
+    stage.beside(*[venues.clothes_rail] * 4)
+    stage.scatter(venues.clothes_rail, 6)
     stage.scatter(furniture.armchair, 2)
     room.against(plants.potted, 4)
-    room.hang(lambda k: furniture.wall_shelf(k, workplace.folded_clothes, furniture.vase), 6, 2.3)
+    room.hang(lambda k: furniture.wall_shelf(k, venues.folded_clothes, furniture.vase), 6, 2.3)
     room.overhead(partial(fittings.pendant, radius=0.13), 2)
     land.view_from_room(stage, is_urban=True)
 
@@ -115,13 +125,13 @@ def gym(stage: Stage) -> None:
         light=COOL,
         feature_wall=stage.look.bright(s.PLASTER),
     )
-    stage.row(workplace.treadmill, (1.3 - room.x, 1.5 - room.z), (1.3 - room.x, room.z - 1.5), 1.4, 90)
-    room.against(workplace.wall_bars, 4, [0])
-    room.against(workplace.weight_rack, 4)
+    stage.row(venues.treadmill, (1.3 - room.x, 1.5 - room.z), (1.3 - room.x, room.z - 1.5), 1.4, 90)
+    room.against(venues.wall_bars, 4, [0])
+    room.against(venues.weight_rack, 4)
     room.against(workplace.lockers, 2)
-    room.fill(workplace.bench_press, (3.4, 3.4), 2, share=0.7)
-    stage.beside(workplace.weight_rack, workplace.treadmill, workplace.bench_press)
-    stage.scatter(workplace.exercise_ball, 6)
+    room.fill(venues.bench_press, (3.4, 3.4), 2, share=0.7)
+    stage.beside(venues.weight_rack, venues.treadmill, venues.bench_press)
+    stage.scatter(venues.exercise_ball, 6)
     stage.scatter(lambda k: box(k.bright(), (0.7, 0.05, 1.8)), 4)
     room.hang(fittings.board, 2, 2.5)
     room.beams(s.STEEL, 4, 0.4)
@@ -141,12 +151,12 @@ def station_hall(stage: Stage) -> None:
         skylights=0.4,
     )
     room.fill(lambda k: fittings.column(room.trim, room.height, 0.2), (6, 8), 3.5)
-    stage.row(workplace.turnstiles, (7.5, -5), (7.5, 5), 3.3, 90)
+    stage.row(venues.turnstiles, (7.5, -5), (7.5, 5), 3.3, 90)
     room.against(street.stall, 4)
-    room.against(workplace.vending_machine, 5)
+    room.against(venues.vending_machine, 5)
     room.against(lambda k: fittings.stairs(s.CONCRETE(0xB0ACA0), s.BLACK, 16, 2.2))
-    room.fill(lambda k: workplace.seat_row(k).moved(z=0.38).around(2), (4.6, 3.6), 3, share=0.55)
-    stage.beside(street.signpost, workplace.vending_machine, plants.planter, street.litter_bin)
+    room.fill(lambda k: venues.seat_row(k).moved(z=0.38).around(2), (4.6, 3.6), 3, share=0.55)
+    stage.beside(street.signpost, venues.vending_machine, plants.planter, street.litter_bin)
     stage.scatter(street.litter_bin, 6)
     stage.scatter(street.signpost, 5)
     stage.scatter(lambda k: box(k.accent(), (0.45, 0.65, 0.25), bevel=0.05), 8)
@@ -167,14 +177,18 @@ def chapel(stage: Stage) -> None:
         ceiling=s.PLANKS(0x6A4C30),
         trim=s.PLASTER(0xA09884),
     )
-    room.centre(workplace.altar, 0)
+    room.centre(venues.altar, 0)
     bays = spaced(room.inside(2.5)[1], 4)
     for x in (-4, 4):
         for z in bays:
             stage.fix(fittings.column(s.PLASTER(0xC4BCA8), 4.6), x, z)
         stage.add(fittings.arch(stone, 3.5, 4.6, 0.5).turned(90).at([x], zs=[z + 2 for z in bays[:-1]]))
     stage.grid(furniture.pew, (-2.1, 2.1), (5 - room.z, room.z - 2), (4.2, 1.15), 180)
-    stage.scatter(workplace.candle_stand, 10)
+    stage.scatter(venues.candle_stand, 10)
+    stage.beside(venues.candle_stand, street.urn, venues.candle_stand)
+    room.against(venues.sculpture, 6)
+    room.against(furniture.pew, 4)
+    room.hang(fittings.picture, 6)
     room.hang(fittings.banner, 8, 3.6)
     room.beams(s.WOOD(0x4E3622), 2, 0.45)
     room.overhead(partial(fittings.chandelier, drop=3.4), 9)
@@ -194,8 +208,8 @@ def theatre(stage: Stage) -> None:
         s.PLASTER(0xB8A078),
         s.BRASS,
     )
-    room.centre(workplace.proscenium, 0)
-    stage.grid(workplace.seat_row, room.inside(2.4)[0], (5.2 - room.z, room.z - 1.6), (4.2, 1.25), 180)
+    room.centre(venues.proscenium, 0)
+    stage.grid(venues.seat_row, room.inside(2.4)[0], (5.2 - room.z, room.z - 1.6), (4.2, 1.25), 180)
     room.line(lambda k: fittings.column(s.PLASTER(0xC8B080), room.height, 0.22), [1, 2, 3], 3)
     room.hang(fittings.sconce, 14, 2.4)
     room.hang(partial(fittings.picture, size=1.1), 5, 2.1)
@@ -223,9 +237,9 @@ def parking_garage(stage: Stage) -> None:
             stage.fix(fittings.pillar(concrete, band, room.height), x + 1.35, side * 3.3)
         stage.add(box(land.ROAD_PAINT, (0.1, 0.006, 4.6), (1.35, 0, side * 6)).at(bays[:-1]))
         stage.row(vehicles.car, (bays[0], side * 5.6), (bays[-1], side * 5.6), 2.7, 90 * side, 0.7)
-    stage.scatter(street.traffic_cone, 6)
-    stage.scatter(street.barrier, 2)
-    room.against(street.dumpster, 2)
+    stage.scatter(yard.traffic_cone, 6)
+    stage.scatter(yard.barrier, 2)
+    room.against(yard.dumpster, 2)
     room.beams(concrete, 3.3, 0.4)
     stage.add(
         tube(s.PLAIN(0xB03028), [(-room.x, room.height - 0.5, 0), (room.x, room.height - 0.5, 0)], 0.05).at(
@@ -256,12 +270,12 @@ def swimming_hall(stage: Stage) -> None:
         [-4.3, -3.7, 3.7, 4.3]
     )
     stage.fix(coping + ropes + ladder)
-    room.line(street.bleachers, [0], 1.2)
-    stage.row(street.lounger, (-9, -3.8), (9, -3.8), 1.5, share=0.7)
+    room.line(leisure.bleachers, [0], 1.2)
+    stage.row(leisure.lounger, (-9, -3.8), (9, -3.8), 1.5, share=0.7)
     room.against(workplace.lockers, 2)
     stage.beside(furniture.round_table, plants.planter, street.bench, street.signpost)
     stage.scatter(lambda k: plants.potted(k).scaled(1.5), 10)
-    stage.scatter(workplace.exercise_ball, 3)
+    stage.scatter(venues.exercise_ball, 3)
     for x in (-5, 5):
         stage.add(street.festoon(stage.look, (x, 3.6, -room.z), (x, 3.6, room.z)))
     room.beams(s.WOOD(0x9A7448), 3, 0.6)

@@ -9,7 +9,18 @@ from rushes.rendering.environments.kit.model import Model
 from rushes.rendering.environments.kit.shapes import ball, box, cylinder, lathe
 from rushes.rendering.environments.layout import landscape as land
 from rushes.rendering.environments.layout.stage import Stage
-from rushes.rendering.environments.objects import buildings, fittings, furniture, plants, street, vehicles, workplace
+from rushes.rendering.environments.objects import (
+    buildings,
+    fittings,
+    furniture,
+    leisure,
+    plants,
+    street,
+    vehicles,
+    venues,
+    workplace,
+    yard,
+)
 
 OLD_HOUSE = partial(buildings.townhouse, storeys=(2, 4), is_old=True)
 
@@ -40,7 +51,7 @@ def city_street(stage: Stage) -> None:
             stage.put(make, look.between(-12, 12), z)
     for make in (street.bench, plants.planter, furniture.round_table) * 4:
         stage.put(make, look.between(-18, 18), 1.2 - wall_m)
-    stage.beside(street.terrace_table, street.bench, street.signpost, plants.planter, street.litter_bin)
+    stage.beside(leisure.terrace_table, street.bench, street.signpost, plants.planter, street.litter_bin)
     land.skyline(stage, 90, (10, 26))
 
 
@@ -54,7 +65,7 @@ def old_town_lane(stage: Stage) -> None:
     land.frontage(stage, OLD_HOUSE, 14, 34, 90)
     stage.put(buildings.clock_tower, 38, look.between(-2, 2))
     land.frontage(stage, OLD_HOUSE, 20, 50, 270)
-    stage.beside(street.terrace_table, furniture.round_table, street.urn, street.signpost)
+    stage.beside(leisure.terrace_table, furniture.round_table, street.urn, street.signpost)
     for side in (-1, 1):
         stage.row(street.lantern_post, (-21, side * (half_m - 0.6)), (21, side * (half_m - 0.6)), 10.5)
         for make in (
@@ -89,7 +100,7 @@ def town_square(stage: Stage) -> None:
     stage.ring(street.bench, 5, 4.5, 8)
     stage.ring(street.lantern_post, 7, 4, 10)
     stage.ring(plants.tree, 6, 10, 15)
-    stage.scatter(street.terrace_table, 12, 6, 16)
+    stage.scatter(leisure.terrace_table, 12, 6, 16)
     stage.scatter(street.urn, 6, 3.5, 10)
     land.treeline(stage, count=36, near_m=40)
 
@@ -102,7 +113,7 @@ def street_market(stage: Stage) -> None:
     for side in (-1, 1):
         z = side * look.between(3.6, 4.2)
         stage.row(street.stall, (-18, z), (18, z), 3.3, 90 + 90 * side, 0.85)
-    stage.beside(street.produce_table, street.terrace_table, vehicles.bicycle, street.lantern_post)
+    stage.beside(street.produce_table, leisure.terrace_table, vehicles.bicycle, street.lantern_post)
     for make in (workplace.crate, workplace.barrel, workplace.carton, plants.potted):
         stage.scatter(make, 8, 3, 14)
     stage.put(vehicles.lorry, look.pick(-23, 23), 0, 70)
@@ -121,7 +132,7 @@ def suburb(stage: Stage) -> None:
     for z, fence_z, heading_deg in ((-12, -0.2, 0), (21, 13.2, 180)):
         stage.row(buildings.house, (-52, z), (52, z), 13, heading_deg)
         stage.row(
-            look.pick(partial(street.railing, paint=s.WHITE, bar=0.07), plants.hedge),
+            plants.hedge if look.chance(0.5) else lambda k: street.railing(k, s.WHITE, bar=0.07),
             (-24, fence_z),
             (24, fence_z),
             3.02,
@@ -142,7 +153,7 @@ def business_plaza(stage: Stage) -> None:
     stage.pave(s.PAVING(0xB4B6B8))
     stage.pave(s.PAVING(0x6C7074), (-4, 4))
     land.clearings(stage)
-    stage.ring(lambda k: workplace.sculpture(k).scaled(2.6), 2, 5.5, 9)
+    stage.ring(lambda k: venues.sculpture(k).scaled(2.6), 2, 5.5, 9)
     stage.grid(
         lambda k: box(s.CONCRETE(0xC0BCB4), (1.5, 0.45, 1.5), bevel=0.03) + plants.tree(k, 6.5, 0.45),
         (-15, 15),
@@ -183,11 +194,11 @@ def rooftop(stage: Stage) -> None:
                     look, (x, 3.3, z), (-x if x * z > 0 else x, 3.3, z if x * z > 0 else -z), has_flags=False
                 )
             )
-    stage.beside(furniture.lounge, street.terrace_table, street.lounger)
+    stage.beside(furniture.lounge, leisure.terrace_table, leisure.lounger)
     stage.ring(furniture.lounge, 2, 4.2, 4.8)
-    stage.ring(street.terrace_table, 2, 4, 6)
+    stage.ring(leisure.terrace_table, 2, 4, 6)
     stage.ring(plants.planter, 6, 4, 7)
-    stage.ring(street.air_handler, 5, 7, 8.5)
+    stage.ring(yard.air_handler, 5, 7, 8.5)
     stage.scatter(plants.potted, 8, 3, 8)
     land.skyline(stage, 42, (5, 15))
     stage.ring(partial(buildings.tower_block, storeys=(15, 45)), 30, 200, 450)
@@ -199,8 +210,8 @@ def basketball_court(stage: Stage) -> None:
     stage.pave(s.ASPHALT(look.pick(0x3C6C8C, 0x44785C)), (-9, 9), (-5, 5))
     for side in (-1, 1):
         stage.pave(s.ASPHALT(0xA85440), (side * 6.8 - 2.2, side * 6.8 + 2.2), (-1.8, 1.8))
-        stage.put(street.hoop, side * 9.3, 0, -90 * side)
-        stage.row(look.pick(street.bleachers, street.bench), (-5, side * 5.8), (5, side * 5.8), 5, 90 + 90 * side)
+        stage.put(leisure.hoop, side * 9.3, 0, -90 * side)
+        stage.row(look.pick(leisure.bleachers, street.bench), (-5, side * 5.8), (5, side * 5.8), 5, 90 + 90 * side)
     lines = box(land.ROAD_PAINT, (18.08, 0.006, 0.08)).at(zs=[-5, 5]) + box(land.ROAD_PAINT, (0.08, 0.006, 9.92)).at(
         [-9, 0, 9]
     )
@@ -209,7 +220,7 @@ def basketball_court(stage: Stage) -> None:
     stage.beside(street.bench, vehicles.bicycle, street.litter_bin)
     land.enclose(stage, partial(street.railing, height=3), 12, 9)
     stage.scatter(lambda k: ball(s.PLAIN(0xD06824), 0.12, sides=10), 4, 3, 8)
-    stage.scatter(street.traffic_cone, 5, 3, 7)
+    stage.scatter(yard.traffic_cone, 5, 3, 7)
     stage.ring(street.street_lamp, 4, 10, 12)
     stage.ring(plants.tree, 9, 15, 20)
     for heading_deg in (0, 90, 180):
@@ -221,11 +232,11 @@ def playground(stage: Stage) -> None:
     land.country(stage, s.GRASS(0x6C8C44), 0x84944C, 2, 30)
     stage.pave(s.SAND(0xCCB484), (-9, 9), (-7.5, 7.5))
     stage.pave(stage.look.bright(s.ASPHALT).shaded(0.7), (-3.5, 3.5), (-3, 3))
-    stage.ring(street.slide, 3, 5.5, 7)
-    stage.ring(street.swings, 3, 4.5, 7)
+    stage.ring(leisure.slide, 3, 5.5, 7)
+    stage.ring(leisure.swings, 3, 4.5, 7)
     land.enclose(stage, partial(street.railing, paint=stage.look.bright()), 9, 7.5, 0.9)
     stage.ring(street.bench, 4, 4, 7)
-    stage.scatter(workplace.exercise_ball, 3, 3, 7)
+    stage.scatter(venues.exercise_ball, 3, 3, 7)
     stage.ring(plants.tree, 10, 12, 20)
     stage.ring(buildings.house, 8, 28, 36)
     land.treeline(stage, near_m=42)
@@ -238,12 +249,12 @@ def castle_yard(stage: Stage) -> None:
         stage.fix(buildings.rampart(stage.look, 2 * half_m - 4).moved(z=-half_m), heading_deg=heading_deg)
         stage.fix(buildings.castle_tower(stage.look).moved(half_m, 0, half_m), heading_deg=heading_deg)
     stage.ring(lambda k: buildings.castle_tower(k).scaled(2), 2, 32, 40)
-    stage.ring(street.well, 1, 4, 6)
-    stage.ring(street.tent, 3, 7, 11)
+    stage.ring(yard.well, 1, 4, 6)
+    stage.ring(leisure.tent, 3, 7, 11)
     stage.ring(vehicles.cart, 2, 5, 9)
     stage.ring(street.stall, 2, 6, 10)
     stage.ring(plants.tree, 2, 9, 11)
-    for make in (workplace.barrel, workplace.crate, street.hay_bales):
+    for make in (workplace.barrel, workplace.crate, yard.hay_bales):
         stage.scatter(make, 7, 3.5, half_m - 2)
     stage.scatter(plants.tuft, 80, 3, half_m - 1)
     land.mountains(stage, 170, 0x6C7468, 0.25)

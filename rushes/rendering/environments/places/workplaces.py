@@ -11,7 +11,15 @@ from rushes.rendering.environments.kit.shapes import box
 from rushes.rendering.environments.layout import landscape as land
 from rushes.rendering.environments.layout.room import ALL_WALLS, COOL, Room, Windows
 from rushes.rendering.environments.layout.stage import Stage, spaced
-from rushes.rendering.environments.objects import fittings, furniture, plants, street, vehicles, workplace
+from rushes.rendering.environments.objects import (
+    fittings,
+    furniture,
+    plants,
+    vehicles,
+    venues,
+    workplace,
+    yard,
+)
 
 
 def open_office(stage: Stage) -> None:
@@ -28,7 +36,7 @@ def open_office(stage: Stage) -> None:
     room.fill(workplace.desk_island, (4.4, 4.2), 2.3)
     room.against(workplace.filing_cabinet, 6)
     room.against(furniture.lounge)
-    room.against(workplace.vending_machine)
+    room.against(venues.vending_machine)
     stage.scatter(plants.potted, 10)
     room.hang(partial(fittings.board, width=2), 3)
     room.hang(fittings.picture, 4)
@@ -132,7 +140,7 @@ def hospital_ward(stage: Stage) -> None:
         )
     room.against(workplace.desk, walls=[1, 3])
     room.against(workplace.filing_cabinet, 2)
-    room.against(partial(workplace.seat_row, seats=3))
+    room.against(partial(venues.seat_row, seats=3))
     stage.scatter(workplace.swivel_chair, 3)
     room.hang(partial(fittings.board, width=0.8), 5, 1.9)
     room.hang(fittings.clock, 1, 2.5)
@@ -151,7 +159,7 @@ def server_room(stage: Stage) -> None:
         light=(0.75, 0.88, 1),
     )
     room.against(workplace.desk, 2)
-    room.against(street.air_handler, 3)
+    room.against(yard.air_handler, 3)
     room.against(workplace.lockers, 2)
     room.fill(lambda k: workplace.server_rack(k).at([-0.63, 0, 0.63]), (1.92, 3.1), 2, share=0.85)
     room.hang(fittings.board, 4)
@@ -180,7 +188,7 @@ def warehouse(stage: Stage) -> None:
     stage.scatter(vehicles.forklift, 1)
     stage.scatter(workplace.pallet, 22)
     stage.scatter(workplace.drum, 10)
-    stage.scatter(street.traffic_cone, 5)
+    stage.scatter(yard.traffic_cone, 5)
     stage.add(
         fittings.truss(s.PLAIN(0x4C5C70), 2 * room.x).at(ys=[room.height - 0.9], zs=spaced(room.inside(2)[1], 4.5))
     )
@@ -209,7 +217,7 @@ def repair_shop(stage: Stage) -> None:
     stage.put(raised_car, 0, 2.4 - room.z)
     stage.put(vehicles.car, room.x - 2.3, 0, 90)
     room.against(workplace.workbench, 4)
-    room.against(lambda k: workplace.cabinet(k, 1, 1.1, 0.5, s.GLOSS(0xB02820), 5), 3)
+    room.against(lambda k: furniture.cabinet(k, 1, 1.1, 0.5, s.GLOSS(0xB02820), 5), 3)
     room.against(partial(furniture.shelves, stock=s.GOODS, frame=s.STEEL), 3)
     stage.scatter(
         lambda k: vehicles.wheel(0.33).moved(y=-0.33).tilted(90).at(ys=0.11 + 0.22 * np.arange(k.count(2, 5))), 7
@@ -240,9 +248,9 @@ def hay_barn(stage: Stage) -> None:
     stage.put(vehicles.tractor, room.x - 2.8, 0, stage.look.between(60, 120))
     room.against(vehicles.cart)
     room.against(workplace.workbench)
-    room.against(lambda k: street.hay_bales(k).scaled(1.3), 9)
-    stage.scatter(street.hay_bales, 6)
-    stage.scatter(street.fence, 2)
+    room.against(lambda k: yard.hay_bales(k).scaled(1.3), 9)
+    stage.scatter(yard.hay_bales, 6)
+    stage.scatter(yard.fence, 2)
     stage.scatter(workplace.barrel, 6)
     stage.add(fittings.truss(timber, 2 * room.x, 1.6).at(ys=[room.height - 1.7], zs=[-3.2, 0, 3.2]))
     room.overhead(partial(fittings.pendant, drop=2.2), 5)
@@ -256,7 +264,7 @@ def greenhouse(stage: Stage) -> None:
             2,
             0.75,
             5,
-            lambda k: plants.pot(k, 0.11) + k.pick(plants.flowers, partial(plants.fern, length=0.45))(k).moved(y=0.17),
+            lambda k: plants.pot(k, 0.11) + k.pick(plants.flowers(k), plants.fern(k, 0.45)).moved(y=0.17),
         )
         return furniture.table(s.PLANKS(0x9A8868), look.metal, 2.2, 0.8) + pots
 
