@@ -288,3 +288,16 @@ def test_the_demo_has_a_scene_or_names_what_is_missing(egl, tmp_path, has_egl):
     if has_egl:
         assert len(rushes.open_dataset(tmp_path / "multicam")) == 1
         assert rushes.verify(tmp_path / "multicam") == []
+
+
+@pytest.mark.full
+def test_a_real_model_captions_scenes_that_the_same_worker_slot_rendered(copy):
+    """OpenGL and torch in one process can crash it."""
+    model = ["--set=caption.backend=local", "--set=caption.model=HuggingFaceTB/SmolVLM2-256M-Video-Instruct"]
+    quick = ["--set=caption.frames=1", "--set=caption.max_tokens=48", "--set=caption.prompt=What is in the picture?"]
+    arguments = command("multicam", "-o", copy, "--scenes=3", "--workers=1", *FLAGS, *model, *quick)
+    result = subprocess.run(arguments, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "reusing render 2 of 3" in result.stdout
+    assert all(len(sample.read("txt").split()) > 2 for sample in rushes.open_dataset(copy))
+    assert rushes.verify(copy) == []

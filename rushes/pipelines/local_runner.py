@@ -44,6 +44,10 @@ class _Worker:
         other_end.close()
         self.busy_with: tuple[int, list[Position]] | None = None
         self.fraction_done = 0.0
+        self.last_stage: AnyStage | None = None
+
+    def can_run(self, stage: AnyStage) -> bool:
+        return self.last_stage is None or self.last_stage is stage or not self.last_stage.spoils_worker
 
     def stop(self) -> None:
         """Everything a worker writes is atomic, so there is nothing to wait for."""
@@ -130,8 +134,11 @@ class _Run:
                 stage, waiting = self._stages[level], self._waiting[level]
                 size = min(stage.batch_size() if isinstance(stage, BatchStage) else 1, len(waiting))
                 positions = [heapq.heappop(waiting)[1] for _ in range(size)]
+                if worker and not worker.can_run(stage):
+                    worker.stop()
+                    worker = None
                 worker = slots[slot] = worker or _Worker(self._runner.work, self._runner.cores_to_spare)
-                worker.busy_with, worker.fraction_done = (level, positions), 0.0
+                worker.busy_with, worker.fraction_done, worker.last_stage = (level, positions), 0.0, stage
                 self._runner.progress.advance(stage.name, 0)
                 records = [self._records[position] for position in positions]
                 worker.connection.send(Task(stage, records, self._gpus_by_slot[level][slot]))

@@ -1,5 +1,8 @@
 """A seed to a dataset of scenes: what `rushes multicam` does."""
 
+import os
+import subprocess
+import sys
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,18 +15,32 @@ from rushes.pipelines.progress import Progress
 from rushes.pipelines.scene_inputs import SceneInputs, check_keeps_scenes, find_scene_inputs
 from rushes.pipelines.scene_stages import scene_stages
 from rushes.pipelines.summary import RejectedScene, RejectedSpan, Summary
+from rushes.schemas.errors import SetupError
 from rushes.schemas.multicam_config import MulticamConfig
 from rushes.schemas.scene_records import Scene
 from rushes.shards.samples import path_text, sample_of_scene
 from rushes.shards.splits import assign_splits
 
+EGL_PROBE = """
+from rushes.rendering.gl.context import require_egl
+from rushes.schemas.errors import SetupError
+try:
+    require_egl()
+except SetupError as missing:
+    print(missing)
+    raise SystemExit(1)
+"""
+
 
 def require_renderer() -> None:
     """Raise a SetupError that names what is missing, unless scenes can be drawn here."""
     require_extra(MulticamConfig.kind)
-    from rushes.rendering.gl.context import require_egl
-
-    require_egl()
+    # In a process of its own, because this one may go on to import torch: see `RenderStage.spoils_worker`.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    probe = subprocess.run([sys.executable, "-P", "-c", EGL_PROBE], env=environment, capture_output=True, text=True)
+    if probe.returncode:
+        cause = probe.stdout.strip() or f"Opening OpenGL failed with status {probe.returncode}. {probe.stderr[-500:]}"
+        raise SetupError(cause)
 
 
 def build_multicam(

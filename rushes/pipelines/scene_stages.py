@@ -36,6 +36,7 @@ class RenderStage(RecordStage[SceneOrder, tuple["Renderer", Catalogue]]):
 
     name, version, output, rejection = "render", 1, Scene, SceneRejection
     packages = ("av", "moderngl", "numba", "numpy")
+    spoils_worker = True  # Once Mesa's LLVM is loaded, importing triton, as the captioner does, crashes the process.
 
     config: MulticamConfig
     fingerprint: str

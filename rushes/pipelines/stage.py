@@ -36,6 +36,8 @@ class Stage(ABC, Generic[InT, ToolsT]):
     rejection: ClassVar[type[Rejection]] = Rejection
     packages: ClassVar[tuple[str, ...]] = ()
     """Their versions go into the manifest."""
+    spoils_worker: ClassVar[bool] = False
+    """Whether a process that has run it must run no other stage."""
 
     def settings(self) -> dict[str, Any]:
         """All that affects results, apart from models and the version."""
