@@ -1,5 +1,8 @@
 """Shapes and cameras with known geometry, for the renderer's tests."""
 
+from contextlib import suppress
+from importlib import import_module
+
 import numpy as np
 import pytest
 
@@ -66,6 +69,9 @@ def pixel_of(point, intrinsics, camera_to_world):
 
 
 def why_no_egl():
+    # The caption tests load triton in this process, which crashes if Mesa's LLVM is there before its own.
+    with suppress(ImportError):
+        import_module("triton")
     try:
         require_egl()
     except SetupError as error:

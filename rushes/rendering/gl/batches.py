@@ -90,7 +90,7 @@ class Batch:
 
     def _array(self, shaders: moderngl.Program) -> moderngl.VertexArray:
         if shaders not in self._arrays:
-            content = [
+            content: list[tuple[Any, ...]] = [
                 (self._shape, "3f 3f", "position", "normal"),
                 (self._looks, "2f 3f", "uv", "colour"),
                 (self._openness, "1f", "openness"),

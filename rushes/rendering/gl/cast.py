@@ -73,5 +73,5 @@ def _openness(vertices: Floats, discs: Floats, area_m2: float) -> Floats:
             facing = max(-(x * discs[3, disc] + y * discs[4, disc] + z * discs[5, disc]), zero)
             distance2 = x * x + y * y + z * z + softening
             blocked += ahead * facing / (distance2 * distance2)
-        openness[vertex] = max(1 / (1 + 2 * blocked * area_m2 / np.pi), LEAST_OPENNESS)
+        openness[vertex] = max(1 / (1 + 2 * float(blocked) * area_m2 / np.pi), LEAST_OPENNESS)
     return openness

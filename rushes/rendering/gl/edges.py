@@ -18,7 +18,7 @@ SPECK_BLEND = 0.45
 def smooth_edges(rgba: Pixels) -> Pixels:
     """(H, W, 4) to (H, W, 3)."""
     rgb = np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), np.uint8)
-    luma = np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2GRAY))
+    luma = np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2GRAY), np.uint8)
     contrast = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     # With a border, no walk along an edge has to test where it is.
     padded = np.pad(luma, LONGEST_STEP_PX, mode="edge")

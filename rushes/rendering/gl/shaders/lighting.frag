@@ -78,7 +78,8 @@ void main() {
     vec3 reflection = reflect(-toward_eye, normal);
     // A glossy surface shows the horizon as a line.
     reflection.y = clamp(reflection.y * (1.0 + 8.0 * gloss * gloss * gloss), -1.0, 1.0);
-    vec3 light = albedo * (diffuse * (1.0 - metallic) + glow) + specular * head_on + mirrored * open * ambient(reflection);
+    vec3 light = albedo * (diffuse * (1.0 - metallic) + glow);
+    light += specular * head_on + mirrored * open * ambient(reflection);
 #ifdef METER
     colour = vec4(dot(light, LUMINANCE), dot(diffuse, LUMINANCE), float(is_actor), 0.0);
 #else
