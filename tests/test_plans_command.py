@@ -30,6 +30,7 @@ from rushes.schemas.errors import SetupError, UsageError
 from rushes.shards.scene_faults import scene_faults, split_faults
 from rushes.storage.task_context import TaskContext
 from rushes.storage.work import WorkFolder
+from tests.gl_scenes import needs_egl
 
 ASSETS = Path(__file__).parents[2] / "shared/data/scene-assets"
 FRAMES, WIDTH, HEIGHT = 4, 320, 180
@@ -219,6 +220,7 @@ def test_rejections_carry_their_figure_and_are_reported_by_family(egl, tmp_path,
     assert rushes.open_dataset(tmp_path).rejects().to_pylist() == [row]
 
 
+@needs_egl
 def test_a_scene_is_the_same_with_a_spare_core_and_is_captioned_from_its_source(built, tmp_path):
     class Model:
         def answer(self, clips, questions, seed=None):

@@ -85,7 +85,8 @@ class PathCheck:
 
         points_m = np.concatenate([actors[0].face_m(plan.actors[0].height_m)[:, None], self._targets_m], axis=1)
         seen = transform_points(np.linalg.inv(self.poses), points_m) @ lens_intrinsics(plan).T
-        is_inside = ((seen[..., :2] > 0) & (seen[..., :2] < seen[..., 2:] * [plan.width, plan.height])).all(axis=2)
+        is_within = (seen[..., :2] > 0) & (seen[..., :2] < seen[..., 2:] * [plan.width, plan.height])
+        is_inside = is_within[..., 0] & is_within[..., 1]
         self._is_framed = is_inside[:, 1:] & is_inside[:, :1]  # A body without its face does not count.
         self._is_above_floor = bool(positions_m[:, 1].min() >= CAMERA_CLEARANCE_M)
         self._touches = [_touches(steps_m, actor) for actor in actors]
