@@ -10,7 +10,7 @@ from rushes.geometry.depth_codes import decode_depth, encode_depth
 from rushes.geometry.depth_colours import DepthJitter, DepthRange, colour_depth, depth_range, random_jitter
 from rushes.media.clip_reader import clip_shape, read_frames
 from rushes.media.container import BadVideoError
-from rushes.media.lossless import grey_shape, open_grey_video, read_grey_frames
+from rushes.media.lossless import GreyEncoder, grey_shape, read_grey_frames
 from rushes.media.picture import Picture
 from rushes.media.writer import open_clip
 
@@ -71,7 +71,7 @@ def test_jitter_has_the_authors_spread_unless_asked_for_more():
 
 def write_grey(path, bits, fps=30, frames=35):
     values = np.random.default_rng(0).integers(0, 2**bits, (frames, 34, 50), dtype=f"uint{bits}")
-    with open_grey_video(path, (50, 34), bits, fps) as write:
+    with GreyEncoder((50, 34), bits, fps).open(path) as write:
         for frame in values:
             write(frame)
     return values
@@ -90,6 +90,15 @@ def test_grey_videos_are_exact_repeatable_and_seekable(tmp_path, bits, fps):
         read_grey_frames(mkv, [35])
     with pytest.raises(BadVideoError, match="constant 25 fps"):
         grey_shape(mkv, False, 25)
+
+
+def test_sharing_an_encoder_changes_no_byte(tmp_path):
+    values, encoder = write_grey(tmp_path / "alone.mkv", 16), GreyEncoder((50, 34), 16, 30)
+    with encoder.open(tmp_path / "other.mkv") as write_other, encoder.open(tmp_path / "shared.mkv") as write:
+        for frame in values:
+            write_other(frame // 3)
+            write(frame)
+    assert (tmp_path / "shared.mkv").read_bytes() == (tmp_path / "alone.mkv").read_bytes()
 
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg on PATH")
@@ -113,7 +122,7 @@ def test_damage_to_a_grey_video_is_noticed(tmp_path):
 
 
 def test_a_frame_of_the_wrong_kind_is_refused(tmp_path):
-    with open_grey_video(tmp_path / "a.mkv", (50, 34), 16, 30) as write:
+    with GreyEncoder((50, 34), 16, 30).open(tmp_path / "a.mkv") as write:
         for wrong in (np.zeros((34, 50), np.uint8), np.zeros((50, 34), np.uint16)):
             with pytest.raises(ValueError, match="takes uint16"):
                 write(wrong)

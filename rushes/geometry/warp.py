@@ -111,11 +111,13 @@ def _keep_edge_samples(
 ) -> None:
     """A stretched triangle's corners were seen, so the pixel that one lands in takes its depth and is observed."""
     height, width = mask.shape
+    kept, count = np.empty(3 * (len(triangles) - first_stretched) + 1, np.uint32), np.uint32(0)
     for triangle in range(first_stretched, len(triangles)):
         for corner in range(3):
-            vertex = np.uint32(triangles[triangle, corner])
-            x, y, nearness = screen[vertex, 0] + 0.5, screen[vertex, 1] + 0.5, screen[vertex, 2]
-            if nearness > 0 and 0 <= x < width and 0 <= y < height:
-                row, column = np.uint32(y), np.uint32(x)
-                if triangle_ids[row, column] == triangle:
-                    depth_m[row, column], mask[row, column] = _depth_m(nearness), OBSERVED
+            vertex = np.uint32(triangles[np.uint32(triangle), corner])
+            x, y = screen[vertex, 0] + 0.5, screen[vertex, 1] + 0.5
+            if (screen[vertex, 2] > 0) & (x >= 0) & (x < width) & (y >= 0) & (y < height):
+                kept[count], count = vertex, np.uint32(count + (triangle_ids[np.uint32(y), np.uint32(x)] == triangle))
+    for vertex in kept[:count]:
+        row, column = np.uint32(screen[vertex, 1] + 0.5), np.uint32(screen[vertex, 0] + 0.5)
+        depth_m[row, column], mask[row, column] = _depth_m(screen[vertex, 2]), OBSERVED

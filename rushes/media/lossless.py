@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from io import BytesIO
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +15,6 @@ from av.video.reformatter import ColorRange
 
 from rushes.media.clip_reader import ClipShape
 from rushes.media.container import BadVideoError
-from rushes.media.writer import VideoWriter
 from rushes.schemas.arrays import Ints
 
 PIXEL_FORMATS = {8: "gray", 16: "gray16le"}
@@ -24,26 +24,46 @@ MATROSKA_OPTIONS = {"fflags": "+bitexact"}
 _MIRRORED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
-@contextmanager
-def open_grey_video(
-    path: Path, size_px: tuple[int, int], bits: Literal[8, 16], fps: int
-) -> Iterator[Callable[[Ints], None]]:
-    """Yields the function that adds a frame: (H, W), of uint8 or uint16 as `bits` says."""
-    with av.open(f"file:{path}", "w", format="matroska", container_options=MATROSKA_OPTIONS) as container:
-        stream = container.add_stream("ffv1", fps, options=FFV1_OPTIONS)
-        assert isinstance(stream, av.VideoStream)
-        (stream.width, stream.height), stream.pix_fmt = size_px, PIXEL_FORMATS[bits]
-        stream.codec_context.color_range = ColorRange.JPEG
-        writer = VideoWriter(container, stream, fps)
+class GreyEncoder:
+    """Serves any number of videos of one kind: its frames are independent, and at 720p it holds 40 MB."""
 
-        def write(values: Ints) -> None:
-            if values.shape != size_px[::-1] or values.dtype != f"uint{bits}":  # PyAV would silently convert it.
-                raise ValueError(f"{path} takes uint{bits} {size_px[::-1]}, not {values.dtype} {values.shape}")
-            plane: Any = np.ascontiguousarray(values)
-            writer.write(av.VideoFrame.from_numpy_buffer(plane, format=PIXEL_FORMATS[bits]))
+    def __init__(self, size_px: tuple[int, int], bits: Literal[8, 16], fps: int) -> None:
+        self._size_px, self._bits, self._fps = size_px, bits, fps
+        self._codec = av.CodecContext.create("ffv1", "w")
+        self._codec.options = dict(FFV1_OPTIONS)
+        self._configure(self._codec)
 
-        yield write
-        writer.flush()
+    @contextmanager
+    def open(self, path: Path) -> Iterator[Callable[[Ints], None]]:
+        """Yields the function that adds a frame: (H, W), of uint8 or uint16 as `bits` says."""
+        with av.open(f"file:{path}", "w", format="matroska", container_options=MATROSKA_OPTIONS) as container:
+            stream = container.add_stream("ffv1", self._fps, options=FFV1_OPTIONS)  # Never fed, so it stays small.
+            assert isinstance(stream, av.VideoStream)
+            self._configure(stream.codec_context)
+            numbers = count()
+
+            def write(values: Ints) -> None:
+                packet = self._encode(values, next(numbers))
+                packet.stream = stream
+                container.mux(packet)
+
+            yield write
+
+    def _configure(self, codec: av.VideoCodecContext) -> None:
+        (codec.width, codec.height), codec.pix_fmt = self._size_px, PIXEL_FORMATS[self._bits]
+        codec.color_range, codec.sample_aspect_ratio = ColorRange.JPEG, Fraction(1)
+        codec.time_base, codec.framerate, codec.thread_count = Fraction(1, self._fps), Fraction(self._fps), 1
+
+    def _encode(self, values: Ints, number: int) -> "av.Packet[av.VideoStream]":
+        shape, dtype = self._size_px[::-1], f"uint{self._bits}"
+        if values.shape != shape or values.dtype != dtype:  # PyAV would silently convert it.
+            raise ValueError(f"the video takes {dtype} {shape}, not {values.dtype} {values.shape}")
+        plane: Any = np.ascontiguousarray(values)
+        frame = av.VideoFrame.from_numpy_buffer(plane, format=PIXEL_FORMATS[self._bits])
+        frame.pts, frame.time_base = number, Fraction(1, self._fps)
+        (packet,) = self._codec.encode(frame)
+        packet.duration = 1
+        return packet
 
 
 def read_grey_frames(mkv: bytes, indices: Sequence[int]) -> Ints:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import count
 from pathlib import Path
 
 import av
@@ -21,24 +22,6 @@ AAC_BITS_PER_CHANNEL_SECOND = 64_000
 X264_PARAMETERS = "scenecut=0:bframes=0:cabac=0:aq-mode=0:psy=0:weightp=0:partitions=none"
 
 
-class VideoWriter:
-    """Numbers frames and encodes them, one at a time."""
-
-    def __init__(self, container: OutputContainer, stream: av.VideoStream, fps: int) -> None:
-        self._container, self._stream, self._fps = container, stream, fps
-        self._frames = 0
-        stream.codec_context.thread_count = 1  # Workers supply the parallelism, and the bytes then never depend on it.
-        stream.codec_context.sample_aspect_ratio = Fraction(1)
-
-    def write(self, frame: av.VideoFrame) -> None:
-        frame.pts, frame.time_base = self._frames, Fraction(1, self._fps)
-        self._container.mux(self._stream.encode(frame))
-        self._frames += 1
-
-    def flush(self) -> None:
-        self._container.mux(self._stream.encode())
-
-
 def write_clip(
     path: Path, pictures: Iterable[Picture], size_px: tuple[int, int], crf: float, sound: Sound | None = None
 ) -> None:
@@ -52,34 +35,41 @@ def open_clip(
     path: Path, size_px: tuple[int, int], crf: float, fps: int = FPS, sound: Sound | None = None
 ) -> Iterator[Callable[[Picture], None]]:
     """Yields the function that adds a picture."""
-    with _open_h264(path, size_px, fps, "yuv420p", {"preset": "superfast", "crf": str(crf)}, sound) as writer:
-        yield lambda picture: writer.write(picture.to_frame())
+    with _open_h264(path, size_px, fps, "yuv420p", {"preset": "superfast", "crf": str(crf)}, sound) as write:
+        yield lambda picture: write(picture.to_frame())
 
 
 def write_full_chroma_clip(path: Path, yuv_planes: Iterable[Pixels], size_px: tuple[int, int], quantiser: int) -> None:
     """4:4:4 from (3, H, W) planes, for colour that is data. 4:2:0 alone would put normals up to 1.9 degrees off."""
-    with _open_h264(path, size_px, FPS, "yuv444p", {"preset": "ultrafast", "qp": str(quantiser)}, None) as writer:
+    with _open_h264(path, size_px, FPS, "yuv444p", {"preset": "ultrafast", "qp": str(quantiser)}, None) as write:
         for planes in yuv_planes:
-            writer.write(av.VideoFrame.from_dlpack(tuple(planes), format="yuv444p"))
+            write(av.VideoFrame.from_dlpack(tuple(planes), format="yuv444p"))
 
 
 @contextmanager
 def _open_h264(
     path: Path, size_px: tuple[int, int], fps: int, pixel_format: str, options: dict[str, str], sound: Sound | None
-) -> Iterator[VideoWriter]:
+) -> Iterator[Callable[[av.VideoFrame], None]]:
     with av.open(f"file:{path}", "w", format="mp4", container_options={"movflags": "+faststart"}) as container:
         parameters = f"keyint={fps}:{X264_PARAMETERS}"
         stream = container.add_stream("libx264", fps, options=options | {"x264-params": parameters})
         assert isinstance(stream, av.VideoStream)
         (stream.width, stream.height), stream.pix_fmt = size_px, pixel_format
         encoder = stream.codec_context
+        encoder.thread_count = 1  # Workers supply the parallelism, and the bytes then never depend on it.
+        encoder.sample_aspect_ratio = Fraction(1)
         encoder.colorspace, encoder.color_range = Colorspace.ITU709, ColorRange.MPEG
         encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
-        writer = VideoWriter(container, stream, fps)
         if sound:
             _write_sound(container, sound)
-        yield writer
-        writer.flush()
+        numbers = count()
+
+        def write(frame: av.VideoFrame) -> None:
+            frame.pts, frame.time_base = next(numbers), Fraction(1, fps)
+            container.mux(stream.encode(frame))
+
+        yield write
+        container.mux(stream.encode())
 
 
 def _write_sound(container: OutputContainer, sound: Sound) -> None:

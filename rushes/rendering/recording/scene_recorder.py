@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from rushes.geometry.depth_codes import decode_depth, encode_depth
 from rushes.geometry.warp import Camera, SourceFrame, Warper
 from rushes.geometry.warp_lookups import warp_colours
-from rushes.media.lossless import open_grey_video
+from rushes.media.lossless import GreyEncoder
 from rushes.media.picture import Picture
 from rushes.media.writer import open_clip
 from rushes.rendering.recording.geometry_check import GeometryCheck, camera_fault, missing_frames
@@ -122,15 +123,19 @@ class _Recorder:
         if width % 2 or height % 2:
             raise ValueError(f"H.264 needs even sides, and the views are {width}x{height}")
         self._warper = Warper(width, height)
+        colour = partial(open_clip, size_px=(width, height), crf=self._crf, fps=self._fps)
+        depth, mask = GreyEncoder((width, height), 16, self._fps), GreyEncoder((width, height), 8, self._fps)
+        openers: dict[str, Callable[[Path], AbstractContextManager[Any]]] = {
+            members.COLOUR: colour,
+            members.WARPED_COLOUR: colour,
+            members.DEPTH: depth.open,
+            members.WARP: depth.open,
+            members.MASK: mask.open,
+        }
         for camera in range(len(self._paths)):
             for kind in members.camera_kinds(camera, self._config.rgb):
                 path = self._files[members.camera_member(camera, kind)]
-                video: AbstractContextManager[Callable[[Any], None]]
-                if kind in (members.COLOUR, members.WARPED_COLOUR):
-                    video = open_clip(path, (width, height), self._crf, self._fps)
-                else:
-                    video = open_grey_video(path, (width, height), 8 if kind == members.MASK else 16, self._fps)
-                self._writers[camera, kind] = self._videos.enter_context(video)
+                self._writers[camera, kind] = self._videos.enter_context(openers[kind](path))
 
 
 def _feed(

@@ -1,0 +1,80 @@
+"""The few steps of the rasteriser that are spelled out in LLVM's instructions, because numba would make them branch.
+
+LLVM turns vectors into whatever the processor has. After a change here, touch `rasteriser_kernels.py`: numba's cache
+watches only that file.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+LANES = 8
+YIELDED = 2.0**-60
+"""Times this, even the near plane's 1 / z loses to every real one, and no bit of it is lost."""
+
+
+@njit(inline="always")
+def least(value: float, other: float) -> float:
+    """One instruction, unlike `min`. A NaN gives `other`."""
+    return value if value < other else other
+
+
+@njit(inline="always")
+def most(value: float, other: float) -> float:
+    return value if value > other else other
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional expression that does not become a branch."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return if_true(condition, if_true, if_false), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def fill_lanes(
+    _: Any, inverse_depth: Any, ids: Any, at: Any, span: Any, nearness: Any, yielding: Any, label: Any
+) -> Any:
+    """The depth test on LANES pixels from index `at`. `span` is (the column of `at`, first, stop). For each lane:
+
+    value = nearness[0] * column + nearness[1], times YIELDED if yielding[0] * column + yielding[1] > 0
+    if first <= column < stop and value > inverse_depth[at + lane]: keep the value and the label
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole, single = ir.IntType(32), ir.FloatType()
+
+        def spread(value: Any) -> Any:
+            zeros = ir.VectorType(value.type, LANES)(None)
+            in_first_lane = builder.insert_element(zeros, value, whole(0))
+            return builder.shuffle_vector(in_first_lane, zeros, ir.VectorType(whole, LANES)(None))
+
+        def terms(argument: int) -> list[Any]:
+            return [spread(builder.extract_value(arguments[argument], i)) for i in range(len(signature.args[argument]))]
+
+        def lanes_of(argument: int, kind: Any) -> Any:
+            array = context.make_array(signature.args[argument])(context, builder, arguments[argument])
+            return builder.bitcast(builder.gep(array.data, [arguments[2]]), ir.VectorType(kind, LANES).as_pointer())
+
+        start, first, stop = terms(3)
+        columns = builder.add(start, start.type(list(range(LANES))))
+        across = builder.sitofp(columns, ir.VectorType(ir.DoubleType(), LANES))
+        value, side = (builder.fadd(builder.fmul(slope, across), offset) for slope, offset in (terms(4), terms(5)))
+        value = builder.fptrunc(value, ir.VectorType(single, LANES))
+        has_yielded = builder.fcmp_ordered(">", side, side.type(None))
+        value = builder.select(has_yielded, builder.fmul(value, spread(single(YIELDED))), value)
+        depths, labels = lanes_of(0, single), lanes_of(1, whole)
+        is_inside = builder.and_(builder.icmp_signed(">=", columns, first), builder.icmp_signed("<", columns, stop))
+        wins = builder.and_(is_inside, builder.fcmp_ordered(">", value, builder.load(depths, align=4)))
+        for pointer, new in ((depths, value), (labels, spread(arguments[6]))):
+            builder.store(builder.select(wins, new, builder.load(pointer, align=4)), pointer, align=4)
+        return context.get_dummy_value()
+
+    return types.none(inverse_depth, ids, at, span, nearness, yielding, label), generate
