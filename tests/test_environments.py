@@ -9,7 +9,10 @@ from functools import cache
 import numpy as np
 import pytest
 
+from rushes.geometry.cameras import centred_intrinsics
 from rushes.geometry.obstacles import Obstacles
+from rushes.geometry.rasteriser import Rasteriser
+from rushes.geometry.rasteriser_kernels import BACK_FACE
 from rushes.rendering.environments.building import build_environment
 from rushes.rendering.environments.catalogue import ENVIRONMENTS
 from rushes.schemas.errors import UsageError
@@ -103,6 +106,17 @@ def test_rooms_are_closed_but_for_their_windows(built):
     assert 0.001 < open_share < 0.45 if environment.is_indoor else open_share > 0.05
     for lamp in environment.lamps:
         assert lamp.position_m[1] + ranges_m(obstacles, np.array(lamp.position_m), np.array([0, 1, 0])) > 2
+
+
+def test_solids_show_their_outsides(built):
+    environment, _ = built
+    solids = [m for m in environment.meshes if m.material.texture is None or m.material.texture.shape[2] == 3]
+    points = corners_of(replace(environment, meshes=solids)).reshape(-1, 3) - environment.spots_m[0] - EYE
+    triangles, rasteriser = np.arange(len(points)).reshape(-1, 3), Rasteriser(96, 96)
+    for x, _, z in directions(4)[:, 0]:
+        to_camera = np.array([(-z, 0, x), (0, -1, 0), (x, 0, z)])
+        rasteriser.draw(points @ to_camera.T, triangles, centred_intrinsics(96, 96, 90), two_sided=len(triangles))
+        assert (rasteriser.triangle_ids == BACK_FACE).mean() < 0.005
 
 
 def fighting_points(environment, obstacles):

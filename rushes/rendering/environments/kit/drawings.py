@@ -14,6 +14,7 @@ Ink = tuple[float, ...]
 SHEET_CELLS = 4
 """A sheet holds this many pictures each way."""
 CELL = SIZE // 2
+RIM_PX = SIZE // 25
 HUES = (0, 0.02, 0.05, 0.08, 0.11, 0.13, 0.36, 0.5, 0.58, 0.61, 0.97)
 """Those that dyes and paints commonly have; hues drawn evenly look like neon."""
 SHOPS = "BAKERY CAFE BOOKS MARKET HOTEL FLOWERS DELI STUDIO TAILOR RECORDS BISTRO CYCLES CENTRAL GROCER OPTICS TOYS"
@@ -40,6 +41,12 @@ def _clear() -> Pixels:
     return np.full((SIZE, SIZE, 4), (205, 205, 195, 0), np.uint8)
 
 
+def _rimmed(image: Pixels) -> Pixels:
+    """Textures repeat, so what touches one edge of a card would show along the opposite one."""
+    image[:RIM_PX, :, 3] = image[-RIM_PX:, :, 3] = image[:, :RIM_PX, 3] = image[:, -RIM_PX:, 3] = 0
+    return image
+
+
 def _leaf(image: Pixels, root: complex, reach: complex, width: float, shade: float) -> None:
     outline = root + reach * (np.array([0, 0.25, 0.6, 1, 0.6, 0.25]) + 1j * width * np.array([0, 1, 0.9, 0, -0.9, -1]))
     _fill(image, np.stack([outline.real, outline.imag], -1), (shade, shade, shade * 0.92, 255))
@@ -49,9 +56,9 @@ def leaves() -> Pixels:
     rng, image = np.random.default_rng(1), _clear()
     for shade in np.linspace(140, 255, 330):
         angle = rng.uniform(0, 2 * np.pi)
-        root = SIZE / 2 * (1 + 1j) + 205 * rng.random() ** 0.6 * np.exp(1j * angle)
+        root = SIZE / 2 * (1 + 1j) + 190 * rng.random() ** 0.6 * np.exp(1j * angle)
         _leaf(image, root, rng.uniform(32, 48) * np.exp(1j * (angle + rng.normal(0, 0.9))), 0.27, shade)
-    return image
+    return _rimmed(image)
 
 
 def frond() -> Pixels:
@@ -59,23 +66,23 @@ def frond() -> Pixels:
     rng, image = np.random.default_rng(2), _clear()
     for along in np.linspace(0.06, 0.92, 26):
         for side in (-1, 1):
-            reach = 275 * np.sin(np.pi * (0.17 + 0.8 * along)) * (side * 0.9 - 0.3j)
+            reach = 255 * np.sin(np.pi * (0.17 + 0.8 * along)) * (side * 0.9 - 0.3j)
             _leaf(image, SIZE * (0.5 + 1j * (1 - along)), reach, 0.05, rng.uniform(175, 255))
     _block(image, SIZE / 2 - 5, 20, 10, SIZE, (190, 180, 140, 255))
-    return image
+    return _rimmed(image)
 
 
 def needles() -> Pixels:
     """A conifer's bough, from the bottom edge to the top."""
     rng, image = np.random.default_rng(5), _clear()
-    for along in np.linspace(0.02, 0.9, 13):
+    for along in np.linspace(0.02, 0.84, 13):
         for side in (-1, 0, 1):
             root = SIZE * (0.5 + 1j * (1 - along))
-            twig = rng.uniform(0.6, 1) * (side * 235 - 150j) * np.sin(np.pi * (0.25 + 0.68 * along))
+            twig = rng.uniform(0.6, 1) * (side * 210 - 150j) * np.sin(np.pi * (0.25 + 0.68 * along))
             for share in rng.random(45):
                 reach = rng.uniform(16, 30) * twig / abs(twig) * np.exp(1j * rng.normal(0, 0.8))
                 _leaf(image, root + share * twig, reach, 0.11, rng.uniform(130, 190) + 65 * share)
-    return image
+    return _rimmed(image)
 
 
 def blades() -> Pixels:
@@ -84,7 +91,7 @@ def blades() -> Pixels:
         offset = rng.uniform(-1, 1)
         reach = complex(offset * 45 + rng.uniform(-40, 40), -rng.uniform(170, 500) * (1 - 0.45 * abs(offset)))
         _leaf(image, complex(SIZE / 2 + 170 * offset, SIZE + 30), reach, 0.013, shade)
-    return image
+    return _rimmed(image)
 
 
 def shelved(narrowest: int, widest: int, saturation: float, value: float, repeats: int) -> Pixels:

@@ -91,19 +91,22 @@ def corrugated() -> Floats:
 
 
 def grass() -> Floats:
-    blades = 1 + 0.12 * mottle(10, 8, 0.9) + 0.25 * noise(11, 256, 128) + 0.2 * noise(12, 128, 256)
+    blades = 1 + 0.15 * mottle(10, 8, 1) + 0.3 * noise(11, 256, 128) + 0.2 * noise(12, 128, 256)
     coloured: Floats = blades[..., None] * (1 + mottle(13, 8)[..., None] * np.array([0.2, 0.03, 0]))
     return coloured
 
 
 def soil() -> Floats:
     return np.asarray(
-        speckled(14, 0.13, 0.16) + 0.7 * np.clip(noise(15, 128) - 0.7, 0, 1) - np.clip(noise(16, 64) - 0.75, 0, 1)
+        speckled(14, 0.12, 0.2)
+        + 0.16 * mottle(43, 32, 0.8)
+        + 0.7 * np.clip(noise(15, 128) - 0.7, 0, 1)
+        - np.clip(noise(16, 64) - 0.75, 0, 1)
     )
 
 
 def sand() -> Floats:
-    rippled: Floats = speckled(17, 0.04, 0.08) + 0.06 * np.sin(V * 24 * np.pi + 4 * noise(18, 8))
+    rippled: Floats = speckled(17, 0.06, 0.12) + 0.09 * np.sin(V * 24 * np.pi + 4 * noise(18, 8))
     return rippled
 
 

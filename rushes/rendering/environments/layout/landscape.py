@@ -56,7 +56,7 @@ def mountains(
     stage: Stage, height_m: float, colour: int, snow_share: float = 0, arc_deg: tuple[float, float] = (0, 360)
 ) -> None:
     rng = stage.look.rng
-    angles, radii = np.meshgrid(np.radians(np.linspace(*arc_deg, 110)), np.linspace(EDGE_M, 250, 13))
+    angles, radii = np.meshgrid(np.radians(np.linspace(*arc_deg, 110)), np.linspace(250, EDGE_M, 13))
     x, z = radii * np.sin(angles), -radii * np.cos(angles)
     ridges = 1.15 - 0.75 * abs(waves(rng, 420)(x, z)) - 0.22 * abs(waves(rng, 110)(x, z))
     shares = np.interp(radii, [250, 350, 530, 570, EDGE_M], [0, 0.2, 1, 0.85, 0]) * np.maximum(ridges, 0.1)
@@ -100,7 +100,7 @@ def frontage(
     widths = stage.look.rng.uniform(6, 10, max(round(reach_m / 4), 1))
     widths *= 2 * reach_m / widths.sum()
     for right, width in zip(np.cumsum(widths) - reach_m, widths, strict=True):
-        model = make(stage.look, width - 0.02).moved(right - width / 2, 0, -distance_m - stage.look.between(0, 0.35))
+        model = make(stage.look, width + 0.02).moved(right - width / 2, 0, -distance_m - stage.look.between(0, 0.35))
         stage.fix(model, heading_deg=heading_deg)
 
 

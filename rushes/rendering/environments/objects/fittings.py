@@ -12,7 +12,7 @@ from rushes.rendering.environments.kit.shapes import ball, box, card, cylinder, 
 
 def window_frame(paint: s.Paint, width: float, height: float, depth: float, panes: tuple[int, int]) -> Model:
     """Lines a hole in a wall whose inner face is z = 0."""
-    frame = box(paint, (0.1, height - 0.1, depth + 0.06), (0, 0.05, -depth / 2)).at([-width / 2, width / 2])
+    frame = box(paint, (0.09, height, depth + 0.04), (0, 0, -depth / 2)).at([-width / 2, width / 2])
     frame += box(paint, (width + 0.1, 0.1, depth + 0.06), (0, -0.05, -depth / 2)).at(ys=[0, height])
     frame += box(paint, (0.045, height, 0.05), (0, 0, -0.2)).at(np.linspace(-width / 2, width / 2, panes[0] + 1)[1:-1])
     return frame + box(paint, (width, 0.04, 0.035), (0, 0, -0.2)).at(ys=np.linspace(0, height, panes[1] + 1)[1:-1])

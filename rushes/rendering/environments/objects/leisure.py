@@ -14,7 +14,7 @@ from rushes.rendering.environments.objects.furniture import legs, table
 def parasol(look: Look) -> Model:
     paint = look.bright(s.STRIPES)
     return cylinder(s.WHITE, 0.02, 2.7, sides=5) + lathe(
-        paint, [(0, 2.68), (1.35, 2.28), (1.35, 2.38), (0, 2.8)], sides=8
+        paint, [(0, 2.68), (1.2, 2.22), (1.2, 2.34), (0, 2.8)], sides=8
     )
 
 

@@ -87,12 +87,12 @@ def conifer(look: Look, colour: int = 0x3E6440, bare_m: float = 3.5) -> Model:
     height = look.between(7, 11) + bare_m
     model = tube(TRUNK, [(0, -0.4, 0), (0, 2.3, 0), (0, height, 0)], 0.24, 0.03, 7)
     model += lathe(s.THICKET(colour).shaded(0.7), [(0, bare_m), (0.6, bare_m + 1), (0, height - 0.5)], sides=6)
-    for share in np.linspace(0, 0.96, 13):
+    for share in np.linspace(0, 0.96, 11):
         length = 2.4 * (1.1 - share)
         bough = _frond(
             s.NEEDLES(colour).shaded(look.between(1.5, 2.2)), length, 0.85 * length, look.between(-32, -18), 8, 1
         )
-        model += bough.around(6).turned(look.between(0, 60)).moved(y=bare_m + 0.3 + share * (height - bare_m))
+        model += bough.around(5).turned(look.between(0, 60)).moved(y=bare_m + 0.3 + share * (height - bare_m))
     return model
 
 
@@ -132,7 +132,7 @@ def tuft(look: Look, colour: int | None = None, height: float = 0.35) -> Model:
     # Each face has its own card with normals that point nearly up, so that it is lit as the ground is.
     (part,) = card(paint, 1.7 * height, height).parts
     face = Model((part._replace(normals=unit(part.normals * 0.3 + (0, 1, 0))),))
-    return face.around(2).moved(z=0.15 * height).around(3)
+    return face.around(2).moved(0, -0.05 * height, 0.15 * height).around(3)
 
 
 def flowers(look: Look) -> Model:

@@ -70,14 +70,14 @@ def car(look: Look) -> Model:
     return body + cabin + lamps.at(zs=[-0.5, 0.5]) + grille + wheel(0.33).at([-1.3, 1.3], zs=[-0.79, 0.79])
 
 
-def coach(look: Look, length: float = 10) -> Model:
+def coach(look: Look, length: float = 10, wheel_radius: float = 0.48) -> Model:
     """A bus, or a railway carriage."""
     body = box(s.GLOSS(0xD8D8D2), (length, 2.7, 2.5), (0, 0.35, 0), 0.2) + box(
         s.GLOSS(look.palette[0]), (length - 0.4, 0.7, 2.53), (0, 0.6, 0)
     )
     glass = box(s.DARK_GLASS, (1.15, 0.95, 2.53), (0, 1.55, 0)).at(np.arange(1.2 - length / 2, length / 2 - 0.8, 1.35))
     screens = box(s.DARK_GLASS, (length + 0.03, 1.15, 2), (0, 1.45, 0))
-    return body + glass + screens + wheel(0.48, 0.3).at([-0.32 * length, 0.32 * length], zs=[-1.14, 1.14])
+    return body + glass + screens + wheel(wheel_radius, 0.3).at([-0.32 * length, 0.32 * length], zs=[-1.14, 1.14])
 
 
 def lorry(look: Look) -> Model:

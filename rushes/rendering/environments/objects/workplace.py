@@ -54,11 +54,13 @@ def filing_cabinet(look: Look) -> Model:
 
 
 def double_shelves(look: Look, stock: s.Surface = s.BOOKS, rows: int = 6, frame: s.Paint | None = None) -> Model:
-    return join(
-        furniture.shelves(look, rows, stock, frame).moved(x, 0, 0.172).turned(turn)
+    bays = join(
+        furniture.shelves(look, rows, stock, frame).moved(x, 0, 0.17).turned(turn)
         for x in (-1.2, 0, 1.2)
         for turn in (0, 180)
     )
+    # Uprights cover the joints, whose hairline cracks would shimmer.
+    return bays + box(frame or look.wood, (0.08, bays.bounds_m[1][1] + 0.02, 0.7)).at([-1.8, -0.6, 0.6, 1.8])
 
 
 def carton(look: Look, size: float = 0.5) -> Model:
@@ -159,7 +161,7 @@ def server_rack(look: Look) -> Model:
         card(s.GLOW(look.pick(0x40FF70, 0x50A0FF, 0xFFB030)), 0.05, 0.015, (look.between(-0.2, 0.2), y, 0.464))
         for y in np.arange(0.18, 1.95, 0.18)
     )
-    return box(s.BLACK, (0.62, 2.1, 0.9)) + (units + join(lights)).around(2)
+    return box(s.BLACK, (0.63, 2.1, 0.9)) + (units + join(lights)).around(2)
 
 
 def hospital_bed(look: Look) -> Model:
@@ -173,5 +175,5 @@ def hospital_bed(look: Look) -> Model:
         s.GLOSS(0xD0E0E4), (0.1, 0.2, 0.04), (0.15, 1.63, 0)
     )
     stand = cabinet(look, 0.45, 0.8, 0.45, s.WHITE, 3) + instrument(look).moved(y=0.8)
-    curtain = fittings.drape(s.FABRIC(0x9CC8B8), 1.2, 2.3).moved(z=0.04).around(2).turned(90).moved(1.15, 0, -0.45)
+    curtain = fittings.drape(s.FABRIC(0x9CC8B8), 1.2, 2.3).moved(z=0.003).around(2).turned(90).moved(1.15, 0, -0.45)
     return frame + bedding + drip.moved(-0.7, 0, -0.7) + stand.moved(0.78, 0, -0.8) + curtain

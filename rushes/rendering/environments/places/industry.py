@@ -96,7 +96,7 @@ def railway_platform(stage: Stage) -> None:
         s.WOOD(0x4C3C30), (0.24, 0.08, 2.4), (0, -0.8, 0)
     ).at(np.arange(-35, 35, 0.7))
     stage.add(track.at(zs=[edge_m + 2, edge_m + 6]))
-    stage.add(vehicles.coach(look, 16).at(look.between(-25, 25) + 16.4 * np.arange(-1, 2), [-0.55], [edge_m + 6]))
+    stage.add(vehicles.coach(look, 16, 0.25).at(look.between(-25, 25) + 16.4 * np.arange(-1, 2), [-0.55], [edge_m + 6]))
     stage.keep_clear(0, 0, 6, 4.4)
     for z, heading_deg in ((-3, 0), (edge_m + 11.5, 180)):
         for x in range(-15, 16, 6):

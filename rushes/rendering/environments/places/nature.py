@@ -45,14 +45,14 @@ def city_park(stage: Stage) -> None:
 def pine_forest(stage: Stage) -> None:
     land.country(stage, s.SOIL(0x6E5A3E), 0x546834, 8)
     land.trail(stage, 0x907858)
-    stage.ring(plants.conifer, 8, 3.8, 8)
-    stage.scatter(plants.conifer, 32, 8, 26)
+    stage.ring(plants.conifer, 7, 3.8, 8)
+    stage.scatter(plants.conifer, 22, 8, 26)
     stage.scatter(plants.log, 6, 3.5, 14)
     stage.scatter(plants.stump, 6, 3, 12)
     stage.scatter(partial(plants.rock, colour=0x787C6C), 20, 3, 20)
     stage.scatter(plants.fern, 130, 3, 17)
     stage.scatter(plants.bush, 16, 8, 25)
-    land.treeline(stage, partial(plants.far_conifer, height=15), 190, 24, 110)
+    land.treeline(stage, partial(plants.far_conifer, height=15), 140, 24, 110)
     land.mountains(stage, 150, 0x4C6050)
 
 
