@@ -18,8 +18,8 @@ from rushes.storage.task_context import TaskContext
 if TYPE_CHECKING:
     from rushes.rendering.renderer import Renderer
 
-BASE_MEMORY_GB = 1.0
-MEMORY_GB_PER_MEGAPIXEL = 0.12
+BASE_MEMORY_GB = 0.8
+MEMORY_GB_PER_MEGAPIXEL = 0.08
 """Summed over the cameras, each of which has its own encoders."""
 _WITHOUT_BEARING_ON_A_SCENE: Any = {
     **dict.fromkeys(("caption", "splits", "shards"), True),
