@@ -144,6 +144,21 @@ def test_a_flipped_axis_is_caught(fault_of, world, camera, reason):
     assert fault_of(film("still", "arc"), (intrinsics, flipped)).reason == reason
 
 
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda lenses, poses: (lenses.swapaxes(2, 3), poses), "intrinsics"),
+        (lambda lenses, poses: (lenses, poses.swapaxes(2, 3)), "last row"),
+        (lambda lenses, poses: (lenses * [1, -1, 1], poses), "focal length"),
+        (lambda lenses, poses: (lenses, poses * [2, 2, 2, 1]), "orthonormal"),
+        (lambda lenses, poses: (lenses, poses * np.nan), "not finite"),
+    ],
+)
+def test_impossible_cameras_are_refused_before_any_frame_is_drawn(fault_of, spoil, words):
+    fault = fault_of([], spoil(*cameras("still", "arc")))
+    assert fault.reason == "bad_cameras" and words in fault.detail
+
+
 @pytest.mark.parametrize("spoil", [np.flipud, np.fliplr, np.zeros_like, lambda d: d * 100, lambda d: d * 1.005])
 def test_one_cameras_wrong_depth_is_caught(fault_of, spoil):
     frames = [[source, View(target.rgb, spoil(target.depth_m))] for source, target in film("still", "arc")]

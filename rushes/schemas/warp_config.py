@@ -11,7 +11,7 @@ class WarpConfig(Section):
     depth_near_m: float = Field(default=0.05, ge=0.01, description="Nearest stored depth. Nearer ones are clamped.")
     depth_far_m: float = Field(default=1000, le=10_000, description="Farthest stored depth. Farther ones are clamped.")
     thickness: float | None = Field(
-        default=0.15,
+        default=0.05,
         ge=0,
         description="How far behind an outline its stretched triangles hide what the source saw, as a share of the "
         "outline's depth. null: all the way, as in DepthDirector.",

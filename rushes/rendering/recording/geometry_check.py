@@ -63,10 +63,10 @@ def camera_fault(intrinsics: Floats, camera_to_world: Floats) -> Fault | None:
             what = f"its rotation is {figure:.2g} from orthonormal"
         elif (figure := float(np.linalg.det(rotations).min())) < 0:
             what = f"its rotation has determinant {figure:.0f}, so an axis is flipped"
-        elif (
-            figure := float(max(abs(poses[:, 3] - (0, 0, 0, 1)).max(), abs(lenses[:, 2] - (0, 0, 1)).max()))
-        ) > MAX_SKEW:
-            what = f"the last row of a matrix is off by {figure:.2g}; it may be transposed"
+        elif (figure := float(abs(poses[:, 3] - (0, 0, 0, 1)).max())) > MAX_SKEW:
+            what = f"its pose's last row is off by {figure:.2g}; it may be transposed"
+        elif (figure := float(abs(lenses[:, [0, 1, 2, 2, 2], [1, 0, 0, 1, 2]] - (0, 0, 0, 0, 1)).max())) > MAX_SKEW:
+            what = f"its intrinsics are {figure:.2g} from a pinhole's; they may be skewed or transposed"
         else:
             continue
         return Fault(reason="bad_cameras", camera=camera, figure=figure, detail=f"camera {camera}: {what}")
