@@ -19,6 +19,7 @@ import webdataset
 import rushes
 from rushes.cli.main import main
 from rushes.cli.summary_text import summary_text
+from rushes.pipelines.local_runner import LocalRunner, Outcome
 from rushes.pipelines.multicam import require_renderer
 from rushes.pipelines.scene_inputs import find_scene_inputs
 from rushes.pipelines.scene_stages import RenderStage, SceneCaptionStage
@@ -175,6 +176,19 @@ def test_stored_scenes_are_not_dropped_silently(built, copy, change):
     with pytest.raises(UsageError, match="--seed 0 and --scenes 2"):
         rushes.build_multicam(copy, tiny(change))
     assert main(["multicam", "-o", str(copy), "--dry-run", "--set=scenes.count=2", f"--set={change}", *FLAGS]) == 2
+    assert shard_bytes(copy) == shard_bytes(built)
+
+
+def test_a_crash_does_not_cost_a_stored_scene(built, copy, monkeypatch):
+    finish = LocalRunner.run
+
+    def crash_on_the_second(runner, stages, orders):
+        outcome = finish(runner, stages, orders)
+        return Outcome(outcome.records[:1], [stages[0].rejection_after_crash(orders[1], "SIGSEGV")])
+
+    monkeypatch.setattr(LocalRunner, "run", crash_on_the_second)
+    with pytest.raises(rushes.RushesError, match=r"seed0_scene000001 .* SIGSEGV"):
+        rushes.build_multicam(copy, tiny())
     assert shard_bytes(copy) == shard_bytes(built)
 
 

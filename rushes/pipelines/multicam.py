@@ -12,7 +12,12 @@ from pathlib import Path
 from rushes.pipelines.build import PathLike
 from rushes.pipelines.extras import require_extra
 from rushes.pipelines.progress import Progress
-from rushes.pipelines.scene_inputs import SceneInputs, check_keeps_scenes, find_scene_inputs
+from rushes.pipelines.scene_inputs import (
+    SceneInputs,
+    check_keeps_scenes,
+    check_loses_none_to_crashes,
+    find_scene_inputs,
+)
 from rushes.pipelines.scene_stages import scene_stages
 from rushes.pipelines.summary import RejectedScene, RejectedSpan, Summary
 from rushes.schemas.errors import SetupError
@@ -57,6 +62,8 @@ def build_multicam(
     check = partial(check_keeps_scenes, config=config, inputs=inputs)
     with started_job(Path(output).absolute(), config, recipe, check, workers, progress) as job:
         outcome = job.runner.run(job.stages, inputs.orders)
+        if job.previous is not None and not config.shards.drop_unlisted:
+            check_loses_none_to_crashes(job.previous, outcome.rejections)
         scenes = [record for record in outcome.records if isinstance(record, Scene)]
         duration_s = config.video.frames / config.video.fps
         rejected: list[RejectedSpan] = [

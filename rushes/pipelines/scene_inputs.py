@@ -1,10 +1,12 @@
 """What a `multicam` job is made from, read and checked before anything is written."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rushes.schemas.errors import UsageError
+from rushes.schemas.errors import RushesError, UsageError
 from rushes.schemas.multicam_config import MulticamConfig
+from rushes.schemas.records import Rejection
 from rushes.schemas.scene_records import SceneOrder
 from rushes.storage.files import digest_of, file_sha256
 
@@ -55,3 +57,14 @@ def check_keeps_scenes(previous: "Dataset", config: MulticamConfig, inputs: Scen
             f"{unlisted[0]['key']}. Give --seed {rows[0]['seed']} and --scenes {max(row['scene'] for row in rows) + 1} "
             "or more, choose another output folder, or remove them with --set shards.drop_unlisted=true."
         )
+
+
+def check_loses_none_to_crashes(previous: "Dataset", rejections: Sequence[Rejection]) -> None:
+    """Nor because rendering it again crashed."""
+    stored = set(previous.index["key"].to_pylist())
+    for rejection in rejections:
+        if rejection.reason == "crashed" and rejection.source_key in stored:
+            raise RushesError(
+                f"{rejection.source_key} is in {previous.root}, but could not be rendered again: {rejection.detail}. "
+                "Run the command again, or give that scene up with --set shards.drop_unlisted=true."
+            )
