@@ -24,7 +24,7 @@ class PairFigures(Section):
     shared_fraction: float
     """Of the target's pixels that show a surface."""
     median_error: float
-    """Relative, of the warped depth, on shared pixels in the mask."""
+    """Relative, of the warped depth, on shared pixels in the mask, away from the source's outlines."""
     within_tolerance: float
     """The share of those pixels with an error under 1 %."""
     mask_coverage: float

@@ -45,19 +45,21 @@ class _Timing:
         """Of all the points in front, those that fit the last frame or the next."""
 
     def add(self, frame: int, now: Residuals, neighbours: Sequence[Residuals]) -> None:
-        is_moving, is_within_reach = np.zeros((2, len(now.lead)), bool)
-        fits = np.zeros(len(now.lead), np.int8)
+        is_moving, fits_neighbour, is_within_reach = np.zeros((3, len(now.lead)), bool)
+        is_peak = np.full(len(now.lead), len(neighbours) == 2)
         for then in neighbours:
-            change = abs(then.lead - now.lead)
-            has_moved = (change > now.noise + then.noise) & (then.lead > -OCCLUDED)
+            gain, noise = now.lead - then.lead, now.noise + then.noise
+            has_moved = (abs(gain) > noise) & (then.lead > -OCCLUDED)
             is_moving |= has_moved
-            fits += has_moved & (abs(then.lead) < then.noise)
-            is_within_reach |= has_moved & (now.lead < np.minimum(LONGEST_LAG_FRAMES * change, OCCLUDED))
-        # A thing thinner than a pixel is in front too, but it fits both neighbours, or is far from fitting either.
+            fits_neighbour |= has_moved & (abs(then.lead) < then.noise)
+            is_within_reach |= has_moved & (now.lead < np.minimum(LONGEST_LAG_FRAMES * abs(gain), OCCLUDED))
+            is_peak &= gain > then.noise
+        # A thing that slips between the other camera's pixels is in front too: for one frame, or by more than a lag
+        # accounts for. A lag makes the lead shrink in one direction of time only.
         is_in_front = now.lead > now.noise
-        is_missed = is_in_front & ((fits == 1) | ((fits == 0) & is_within_reach))
+        is_missed = is_in_front & ~is_peak & (fits_neighbour | is_within_reach)
         self.missed.add(frame, is_missed, is_missed | (is_moving & (abs(now.lead) <= now.noise)))
-        self.explained.add(frame, is_in_front & (fits == 1), is_in_front)
+        self.explained.add(frame, is_missed & fits_neighbour, is_in_front)
 
 
 class PairCheck:
@@ -144,7 +146,8 @@ class PairCheck:
         at = points.rows[is_shared], points.columns[is_shared]
         ratio, is_in_mask = self._depth_m[codes[at]] * points.nearness[is_shared], mask[at] > 0
         is_hidden = ~is_in_mask & (ratio > 0) & (ratio < 1 - TOLERANCE)
-        bins = np.minimum(np.ceil(abs(ratio[is_in_mask] - 1) / ERROR_BIN), ERROR_BINS)
+        is_judged = is_in_mask & (found.noise[is_shared] < OCCLUDED)  # Across an outline, depths agree only by chance.
+        bins = np.minimum(np.ceil(abs(ratio[is_judged] - 1) / ERROR_BIN), ERROR_BINS)
         self._errors += np.bincount(bins.astype(np.intp), minlength=ERROR_BINS + 1)
         self._shared.add(frame, is_shared)
         self._hidden.add(frame, is_hidden)
