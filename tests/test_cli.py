@@ -12,6 +12,7 @@ import rushes
 from rushes.cli.main import main
 from rushes.schemas.config_loading import load_config
 from tests.footage import run, scenery, timeline, write_video
+from tests.gl_scenes import why_no_egl
 
 CONFIG = "video:\n  crf: 18\n\ncaption:\n  prompt: Décris la scène\n"
 
@@ -37,6 +38,11 @@ def test_the_demo_builds_a_captioned_dataset_from_nothing(tmp_path):
     assert len(model["revision"]) == 40
     again = run("demo", "-o", tmp_path / "out", env=environment | {"HF_HUB_OFFLINE": "1"})
     assert "caption 3 of 3" in again.stdout
+    if why_no_egl():
+        assert "libegl1" in result.stdout
+    else:
+        (scene,) = rushes.open_dataset(tmp_path / "out/multicam")
+        assert len(scene.caption.split()) > 5 and not rushes.verify(tmp_path / "out/multicam", decode=True)
 
 
 def test_help_and_reading_load_nothing_heavy():
@@ -66,6 +72,7 @@ def test_set_wins_and_its_text_stays_text(tmp_path):
     (tmp_path / "c.yaml").write_text(CONFIG, encoding="utf-8")
     config = load_config(rushes.PortraitConfig, tmp_path / "c.yaml", ["video.crf=20", "caption.prompt=a: {b}=$(c) #d"])
     assert (config.video.crf, config.caption.prompt) == (20, "a: {b}=$(c) #d")
+    assert load_config(rushes.PortraitConfig, tmp_path / "c.yaml", ["caption.prompt=null"]).caption.prompt is None
 
 
 @pytest.mark.parametrize(

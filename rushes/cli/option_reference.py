@@ -8,7 +8,7 @@ from rushes.schemas.section import Section
 
 INTRODUCTION = """# Options
 
-Give an option as `--set section.key=value`, or in the YAML file of `--config`; `--set` wins.
+Give an option as `--set section.key=value`, or in the YAML file of `--config`; `--set` wins. `null` unsets one.
 
 ```yaml
 video:

@@ -8,7 +8,7 @@ _CLIPS = ("cv2", "filelock", "psutil", "threadpoolctl")
 MODULES_BY_EXTRA = {
     "clips": _CLIPS,
     "portrait": (*_CLIPS, "ai_edge_litert", "numba"),
-    "multicam": (*_CLIPS, "anny", "moderngl", "numba"),
+    "multicam": (*_CLIPS, "anny", "moderngl", "numba", "PIL"),
 }
 
 

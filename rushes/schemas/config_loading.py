@@ -24,7 +24,7 @@ def load_config(kind: type[ConfigT], file: Path | None = None, assignments: Sequ
         if not equals:
             raise UsageError(f"--set {assignment}: expected section.key=value")
         # The value stays text here and takes the option's type below, so a prompt is never parsed.
-        settings.append(("--set", name.strip(), text))
+        settings.append(("--set", name.strip(), None if text == "null" else text))
 
     known = [f"{section}.{key}" for section, options in values.items() for key in options]
     for origin, name, value in settings:
