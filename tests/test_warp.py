@@ -129,6 +129,17 @@ def test_stretched_triangles_hide_what_lies_behind_them(thickness, hidden_to_m):
     np.testing.assert_allclose(warp.depth_m[90, clear], 4, rtol=1e-3)
 
 
+def test_a_hole_is_filled_by_the_farthest_stretched_triangles():
+    """A pole's long stretched triangles pass in front of the hole beside a far panel."""
+    panel = box((-1, -9, -5.01), (0.6, 9, -5))
+    shapes, side = [plane((0, 0, 1), -6), panel], looking((3, 1.2, -2), (0.6, 1.2, -5.5))
+    alone, _, _ = warped(shapes, AHEAD, side)
+    behind_pole, _, _ = warped([*shapes, box((0.48, -9, -2.01), (0.52, 9, -2))], AHEAD, side)
+    hole = (alone.mask[90] == 0) & (alone.depth_m[90] > 0) & (abs(np.arange(SIZE[0]) - 160) < 30)
+    assert hole.sum() > 10
+    np.testing.assert_allclose(behind_pole.depth_m[90, hole], alone.depth_m[90, hole], rtol=1e-3)
+
+
 def test_the_back_of_a_surface_occludes_and_is_not_observed():
     warp, _, _ = warped([plane((0, 0, 1), -3)], AHEAD, looking((0, 1.2, -4), (0, 1.2, 0)))
     assert not warp.mask.any()

@@ -35,7 +35,7 @@ class Rasteriser:
         """Front faces are counter-clockwise from outside. The first `two_sided` triangles occlude from behind too.
 
         `yields` (F - two_sided, 3) gives a value at each corner of the others. Where it is positive, a triangle hides
-        nothing, and shows only in pixels that would otherwise be empty.
+        nothing, and shows only in pixels that would otherwise be empty. There the farthest of them shows.
         """
         points, intrinsics = np.asarray(camera_points, np.float32), np.asarray(intrinsics, np.float64)
         screen = kernels.to_screen(points, intrinsics)

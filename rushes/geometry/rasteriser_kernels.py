@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from rushes.geometry.rasteriser_lanes import LANES, YIELDED, choose, fill_lanes, least, most
+from rushes.geometry.rasteriser_lanes import LANES, MIRROR_BITS, YIELDED, choose, fill_lanes, least, most
 from rushes.schemas.arrays import Floats, Ints
 
 NEAR_M = 1e-3
@@ -228,9 +228,9 @@ def _fill(batch: Any, count: int, canvas: Canvas) -> None:
 
 @njit(cache=True, nogil=True)
 def restore_yielded(inverse_depth: Floats) -> None:
-    values = inverse_depth.ravel()
-    for i in range(len(values)):
-        values[i] *= np.float32(1 / YIELDED if values[i] < np.float32(YIELDED / NEAR_M) else 1)
+    bits, limit = inverse_depth.ravel().view(np.int32), np.float32(YIELDED).view(np.int32)
+    for i in range(len(bits)):
+        bits[i] = MIRROR_BITS - bits[i] if 0 < bits[i] < limit else bits[i]
 
 
 @njit(cache=True, error_model="numpy")

@@ -11,8 +11,9 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 LANES = 8
-YIELDED = 2.0**-60
-"""Times this, even the near plane's 1 / z loses to every real one, and no bit of it is lost."""
+MIRROR_BITS = 180 << 23
+"""Taking a float32's bits from this turns any real 1 / z into a value under YIELDED, in reverse order, and back."""
+YIELDED = 2.0**-37
 
 
 @njit(inline="always")
@@ -44,7 +45,7 @@ def fill_lanes(
 ) -> Any:
     """The depth test on LANES pixels from index `at`. `span` is (the column of `at`, first, stop). For each lane:
 
-    value = nearness[0] * column + nearness[1], times YIELDED if yielding[0] * column + yielding[1] > 0
+    value = nearness[0] * column + nearness[1], mirrored if yielding[0] * column + yielding[1] > 0
     if first <= column < stop and value > inverse_depth[at + lane]: keep the value and the label
     """
 
@@ -68,8 +69,10 @@ def fill_lanes(
         across = builder.sitofp(columns, ir.VectorType(ir.DoubleType(), LANES))
         value, side = (builder.fadd(builder.fmul(slope, across), offset) for slope, offset in (terms(4), terms(5)))
         value = builder.fptrunc(value, ir.VectorType(single, LANES))
-        has_yielded = builder.fcmp_ordered(">", side, side.type(None))
-        value = builder.select(has_yielded, builder.fmul(value, spread(single(YIELDED))), value)
+        is_real = builder.fcmp_ordered(">", value, spread(single(YIELDED)))
+        has_yielded = builder.and_(is_real, builder.fcmp_ordered(">", side, side.type(None)))
+        mirrored = builder.sub(spread(whole(MIRROR_BITS)), builder.bitcast(value, columns.type))
+        value = builder.select(has_yielded, builder.bitcast(mirrored, value.type), value)
         depths, labels = lanes_of(0, single), lanes_of(1, whole)
         is_inside = builder.and_(builder.icmp_signed(">=", columns, first), builder.icmp_signed("<", columns, stop))
         wins = builder.and_(is_inside, builder.fcmp_ordered(">", value, builder.load(depths, align=4)))
