@@ -17,7 +17,7 @@ from rushes.rendering.planning.poses import scene_cameras
 from rushes.schemas.multicam_config import CamerasConfig, MulticamConfig
 from tests.warp_scenes import seen_by_both
 
-THICKNESSES = (0, 0.05, 0.15, None)
+THICKNESSES = (0, 0.05, None)
 ARC_LIMITS_DEG = (30, 60, 180)
 CONFIG = MulticamConfig(cameras=CamerasConfig(count=4, families=("double", "rand", "wide_arc")))
 
