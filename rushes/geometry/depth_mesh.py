@@ -115,9 +115,9 @@ def _unmerged(is_flat: Bools, parents: Bools, side: int, is_corner: Bools) -> In
                 is_merged = row // 2 < parents.shape[0] and column < parents.shape[1] and parents[row // 2, column]
                 open_columns[opened], opened = 2 * column, np.uint32(opened + (not is_merged))
         for start in open_columns[:opened]:
-            for column in (start, np.uint32(start + 1)):
-                blocks[count, 0], blocks[count, 1], blocks[count, 2] = row * side, column * side, side
-                count = np.uint32(count + (column < is_flat.shape[1] and is_flat[row, column]))
+            for child in (start, np.uint32(start + 1)):
+                blocks[count, 0], blocks[count, 1], blocks[count, 2] = row * side, child * side, side
+                count = np.uint32(count + (child < is_flat.shape[1] and is_flat[row, child]))
     for block in range(count):
         top, left = blocks[block, 0], blocks[block, 1]
         bottom, right = np.uint32(top + side), np.uint32(left + side)
@@ -127,8 +127,8 @@ def _unmerged(is_flat: Bools, parents: Bools, side: int, is_corner: Bools) -> In
 
 def _flat_blocks(nearness: Floats) -> tuple[list[Ints], Bools]:
     """The largest flat blocks that tile the grid, by size from single cells up; and which vertices are corners."""
-    is_flat, is_corner = np.ones(np.subtract(nearness.shape, 1), bool), np.zeros(nearness.shape, bool)
-    blocks = []
+    is_flat: Bools = np.ones(np.subtract(nearness.shape, 1), bool)
+    blocks, is_corner = [], np.zeros(nearness.shape, bool)
     for level in range(LEVELS + 1):
         corners = np.ascontiguousarray(nearness[:: 1 << level, :: 1 << level])
         parents = _flat_parents(corners, is_flat) if level < LEVELS else np.empty((0, 0), bool)
@@ -170,12 +170,20 @@ def _is_jump(before: float, start: float, end: float, after: float, smooth_step:
 @njit(cache=True, nogil=True)
 def _add_cells(triangles: Ints, count: int, grid: Floats, cells: Ints, ids: Ints, smooth_step: float) -> int:
     """Surface triangles go on from `count`, and stretched ones back from the array's end. Returns where they meet."""
-    last_row, last_column = np.uint32(grid.shape[0] - 1), np.uint32(grid.shape[1] - 1)
+    last_row, last_column = grid.shape[0] - 1, grid.shape[1] - 1
     free_end = len(triangles)
     for cell in range(len(cells)):
         top, left = np.uint32(cells[cell, 0]), np.uint32(cells[cell, 1])
-        above, bottom, below = np.uint32(max(top - 1, 0)), np.uint32(top + 1), np.uint32(min(top + 2, last_row))
-        before, right, after = np.uint32(max(left - 1, 0)), np.uint32(left + 1), np.uint32(min(left + 2, last_column))
+        above, bottom, below = (
+            np.uint32(max(int(top) - 1, 0)),
+            np.uint32(top + 1),
+            np.uint32(min(int(top + 2), last_row)),
+        )
+        before, right, after = (
+            np.uint32(max(int(left) - 1, 0)),
+            np.uint32(left + 1),
+            np.uint32(min(int(left + 2), last_column)),
+        )
         for row, column, first, last in ((top, left, right, left), (bottom, right, left, right)):
             # The two sides that meet at its right angle fix a triangle's plane.
             is_stretched = _is_jump(

@@ -127,10 +127,10 @@ def fill_triangles(scene: Projected, two_sided: int, yields: Floats, canvas: Can
 
 
 @njit(cache=True, error_model="numpy")
-def _clip(scene: Projected, batch: Any, slot: int) -> int:
+def _clip(scene: Projected, batch: Any, slot: np.uint32) -> int:
     """Replace a triangle in the batch by its part beyond the near plane. Returns how many triangles that takes."""
     vertices, polygon, sides = scene.triangles[batch.triangle[slot]], np.empty((4, 4)), 0
-    start = np.argmax(batch.nearness[:, slot] > 0)  # A true corner comes first, which keeps the planes exact.
+    start = int(np.argmax(batch.nearness[:, slot] > 0))  # A true corner comes first, which keeps the planes exact.
     for step in range(3):
         corner, following = (start + step) % 3, (start + step + 1) % 3
         is_inside = batch.nearness[corner, slot] > 0
@@ -148,7 +148,7 @@ def _clip(scene: Projected, batch: Any, slot: int) -> int:
             polygon[sides, 3] = (1 - along) * batch.yields[inside, slot] + along * batch.yields[outside, slot]
             sides += 1
     for part in range(sides - 2):
-        at = slot + part
+        at = int(slot) + part
         batch.triangle[at] = batch.triangle[slot]
         for corner, point in enumerate((polygon[0], polygon[part + 1], polygon[part + 2])):
             batch.columns[corner, at], batch.rows[corner, at] = point[0], point[1]
@@ -200,7 +200,7 @@ def _next_centre(position: float, size: int) -> float:
 
 
 @njit(cache=True, error_model="numpy")
-def _fill(batch: Any, count: int, canvas: Canvas) -> None:
+def _fill(batch: Any, count: np.uint32, canvas: Canvas) -> None:
     drawn = np.uint32(0)
     for slot in range(count):
         batch.drawn[drawn], drawn = slot, np.uint32(drawn + (batch.first_row[slot] < batch.stop_row[slot]))

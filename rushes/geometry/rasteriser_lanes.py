@@ -4,7 +4,8 @@ LLVM turns vectors into whatever the processor has. After a change here, touch `
 watches only that file.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import njit, types
@@ -27,8 +28,8 @@ def most(value: float, other: float) -> float:
     return value if value > other else other
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+@intrinsic
+def _choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """A conditional expression that does not become a branch."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -39,8 +40,8 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return if_true(condition, if_true, if_false), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def fill_lanes(
+@intrinsic
+def _fill_lanes(
     _: Any, inverse_depth: Any, ids: Any, at: Any, span: Any, nearness: Any, yielding: Any, label: Any
 ) -> Any:
     """The depth test on LANES pixels from index `at`. `span` is (the column of `at`, first, stop). For each lane:
@@ -81,3 +82,8 @@ def fill_lanes(
         return context.get_dummy_value()
 
     return types.none(inverse_depth, ids, at, span, nearness, yielding, label), generate
+
+
+# Callers do not pass the typing context that an intrinsic takes first.
+choose: Callable[[bool, float, float], float] = cast(Any, _choose)
+fill_lanes: Callable[..., None] = cast(Any, _fill_lanes)

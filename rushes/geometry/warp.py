@@ -99,7 +99,7 @@ def _depth_m(nearness: float) -> float:
 def _resolve(triangle_ids: Ints, inverse_depth: Floats, surface_triangles: int) -> tuple[Floats, Pixels]:
     depth_m, mask = np.empty(inverse_depth.shape, np.float32), np.empty(inverse_depth.shape, np.uint8)
     for row in range(len(mask)):
-        for column in range(mask.shape[1]):
+        for column in range(inverse_depth.shape[1]):
             depth_m[row, column] = _depth_m(inverse_depth[row, column])
             mask[row, column] = OBSERVED if 0 <= triangle_ids[row, column] < surface_triangles else 0
     return depth_m, mask

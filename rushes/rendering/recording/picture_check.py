@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rushes.geometry.warp_lookups import lattice
-from rushes.rendering.recording.tallies import MIN_EVIDENCE, Tally
+from rushes.rendering.recording.tallies import MIN_EVIDENCE, RUN_FRAMES, Tally
 from rushes.rendering.renderer import View
 from rushes.schemas.arrays import Bools, Floats, Ints
 from rushes.schemas.geometry_report import Fault, FaultReason
@@ -59,7 +59,8 @@ class PictureCheck:
 
     def faults(self) -> Iterator[Fault]:
         for tally, order in ((self._late, "after"), (self._early, "before")):
-            if (worst := tally.worst(single_frames=False)).share > MAX_COLOUR_LAG_SHARE:
+            # Over a frame or two, one patch that matches its background and then enters a shadow can carry the vote.
+            if (worst := tally.worst(min_frames=RUN_FRAMES)).share > MAX_COLOUR_LAG_SHARE:
                 what = f"at {worst.share:.1%} of moving outlines in {worst.place}, colour changes a frame {order} depth"
                 yield self._fault("unsynchronized", worst.share, f"{what} (limit {MAX_COLOUR_LAG_SHARE:.0%})")
 

@@ -32,10 +32,10 @@ class Tally:
         hits, total = self._counts[frames].sum(axis=0)
         return round(float(hits / max(total, 1)), 5)
 
-    def worst(self, single_frames: bool = True) -> Span:
+    def worst(self, min_frames: int = 1) -> Span:
         """The highest share that enough pixels vouch for, in the whole clip, a run of frames or a single one."""
         frames = len(self._counts)
-        lengths = (frames, RUN_FRAMES, 1) if single_frames else (frames, RUN_FRAMES)
+        lengths = [length for length in (frames, RUN_FRAMES, 1) if length >= min_frames]
         spans = [slice(at, at + length) for length in lengths for at in range(frames - length + 1)]
         vouched = [Span(self.share(span), span) for span in spans if self._counts[span, 1].sum() >= MIN_EVIDENCE]
-        return max(vouched, key=lambda span: span.share, default=Span(0, spans[0]))
+        return max(vouched, key=lambda span: span.share, default=Span(0, slice(0, frames)))
