@@ -8,6 +8,8 @@ from rushes.schemas.arrays import Bools
 
 MIN_EVIDENCE = 50
 """A share of fewer pixels than this is chance."""
+MIN_FRAME_EVIDENCE = 150
+"""In a single frame, one aliased line can supply the usual minimum."""
 RUN_FRAMES = 8
 
 
@@ -37,5 +39,9 @@ class Tally:
         frames = len(self._counts)
         lengths = [length for length in (frames, RUN_FRAMES, 1) if length >= min_frames]
         spans = [slice(at, at + length) for length in lengths for at in range(frames - length + 1)]
-        vouched = [Span(self.share(span), span) for span in spans if self._counts[span, 1].sum() >= MIN_EVIDENCE]
+        vouched = [Span(self.share(span), span) for span in spans if self._is_vouched_for(span)]
         return max(vouched, key=lambda span: span.share, default=Span(0, slice(0, frames)))
+
+    def _is_vouched_for(self, frames: slice) -> bool:
+        totals = self._counts[frames, 1]
+        return bool(totals.sum() >= (MIN_EVIDENCE if len(totals) > 1 else MIN_FRAME_EVIDENCE))
