@@ -4,15 +4,17 @@ LLVM turns vectors into whatever the processor has. After a change here, touch `
 watches only that file.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
 LANES = 8
-YIELDED = 2.0**-60
-"""Times this, even the near plane's 1 / z loses to every real one, and no bit of it is lost."""
+MIRROR_BITS = 180 << 23
+"""Taking a float32's bits from this turns any real 1 / z into a value under YIELDED, in reverse order, and back."""
+YIELDED = 2.0**-37
 
 
 @njit(inline="always")
@@ -26,8 +28,8 @@ def most(value: float, other: float) -> float:
     return value if value > other else other
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+@intrinsic
+def _choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """A conditional expression that does not become a branch."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -38,13 +40,13 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return if_true(condition, if_true, if_false), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def fill_lanes(
+@intrinsic
+def _fill_lanes(
     _: Any, inverse_depth: Any, ids: Any, at: Any, span: Any, nearness: Any, yielding: Any, label: Any
 ) -> Any:
     """The depth test on LANES pixels from index `at`. `span` is (the column of `at`, first, stop). For each lane:
 
-    value = nearness[0] * column + nearness[1], times YIELDED if yielding[0] * column + yielding[1] > 0
+    value = nearness[0] * column + nearness[1], mirrored if yielding[0] * column + yielding[1] > 0
     if first <= column < stop and value > inverse_depth[at + lane]: keep the value and the label
     """
 
@@ -68,8 +70,10 @@ def fill_lanes(
         across = builder.sitofp(columns, ir.VectorType(ir.DoubleType(), LANES))
         value, side = (builder.fadd(builder.fmul(slope, across), offset) for slope, offset in (terms(4), terms(5)))
         value = builder.fptrunc(value, ir.VectorType(single, LANES))
-        has_yielded = builder.fcmp_ordered(">", side, side.type(None))
-        value = builder.select(has_yielded, builder.fmul(value, spread(single(YIELDED))), value)
+        is_real = builder.fcmp_ordered(">", value, spread(single(YIELDED)))
+        has_yielded = builder.and_(is_real, builder.fcmp_ordered(">", side, side.type(None)))
+        mirrored = builder.sub(spread(whole(MIRROR_BITS)), builder.bitcast(value, columns.type))
+        value = builder.select(has_yielded, builder.bitcast(mirrored, value.type), value)
         depths, labels = lanes_of(0, single), lanes_of(1, whole)
         is_inside = builder.and_(builder.icmp_signed(">=", columns, first), builder.icmp_signed("<", columns, stop))
         wins = builder.and_(is_inside, builder.fcmp_ordered(">", value, builder.load(depths, align=4)))
@@ -78,3 +82,8 @@ def fill_lanes(
         return context.get_dummy_value()
 
     return types.none(inverse_depth, ids, at, span, nearness, yielding, label), generate
+
+
+# Callers do not pass the typing context that an intrinsic takes first.
+choose: Callable[[bool, float, float], float] = cast(Any, _choose)
+fill_lanes: Callable[..., None] = cast(Any, _fill_lanes)

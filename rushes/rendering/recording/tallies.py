@@ -8,6 +8,8 @@ from rushes.schemas.arrays import Bools
 
 MIN_EVIDENCE = 50
 """A share of fewer pixels than this is chance."""
+MIN_FRAME_EVIDENCE = 150
+"""In a single frame, one aliased line can supply the usual minimum."""
 RUN_FRAMES = 8
 
 
@@ -32,10 +34,14 @@ class Tally:
         hits, total = self._counts[frames].sum(axis=0)
         return round(float(hits / max(total, 1)), 5)
 
-    def worst(self, single_frames: bool = True) -> Span:
+    def worst(self, min_frames: int = 1) -> Span:
         """The highest share that enough pixels vouch for, in the whole clip, a run of frames or a single one."""
         frames = len(self._counts)
-        lengths = (frames, RUN_FRAMES, 1) if single_frames else (frames, RUN_FRAMES)
+        lengths = [length for length in (frames, RUN_FRAMES, 1) if length >= min_frames]
         spans = [slice(at, at + length) for length in lengths for at in range(frames - length + 1)]
-        vouched = [Span(self.share(span), span) for span in spans if self._counts[span, 1].sum() >= MIN_EVIDENCE]
-        return max(vouched, key=lambda span: span.share, default=Span(0, spans[0]))
+        vouched = [Span(self.share(span), span) for span in spans if self._is_vouched_for(span)]
+        return max(vouched, key=lambda span: span.share, default=Span(0, slice(0, frames)))
+
+    def _is_vouched_for(self, frames: slice) -> bool:
+        totals = self._counts[frames, 1]
+        return bool(totals.sum() >= (MIN_EVIDENCE if len(totals) > 1 else MIN_FRAME_EVIDENCE))
