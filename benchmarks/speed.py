@@ -18,7 +18,11 @@ import av
 import numpy as np
 
 import rushes
+from rushes.media.container import open_container
+from rushes.media.source_video import SourceVideo
 from rushes.pipelines.local_runner import default_workers
+from rushes.preprocessing.segmenting.framing import CentreFramer
+from rushes.schemas.config import VideoConfig
 
 CLIPS_SPEEDUP = 2.0
 PORTRAIT_SPEEDUP = 1.0
@@ -85,6 +89,19 @@ def our_errors(videos, dataset, scratch):
     return errors
 
 
+def our_encoder_errors(dataset):
+    """Against the pictures that went into the encoder. Only this is fair where ffmpeg leaves colour or shape wrong."""
+    errors = []
+    for source in sorted(set(dataset.index["source"].to_pylist())):
+        framer = CentreFramer(VideoConfig())
+        with open_container(Path(source)) as container:
+            exact = [framer.keep(tick.picture, None).picture.y for tick in SourceVideo(container).ticks()]
+        for sample in (sample for sample in dataset if sample.row["source"] == source):
+            start = round(sample.row["start_s"] * 25)
+            errors += squared_errors(lumas(BytesIO(sample.read("mp4"))), exact[start : start + sample.row["frames"]])
+    return errors
+
+
 def psnr_db(errors):
     return 10 * np.log10(255**2 / np.mean(errors))
 
@@ -111,12 +128,9 @@ def report_speed(times, scratch):
 def report_quality(videos, scratch):
     dataset = rushes.open_dataset(scratch / "clips")
     ours, theirs = our_errors(videos, dataset, scratch), chain_errors(videos, scratch / "chain", scratch)
-    loss_db = psnr_db(theirs) - psnr_db(ours)
-    our_mean_db, their_mean_db = (np.mean([psnr_db(error) for error in errors]) for errors in (ours, theirs))
-    print(
-        f"luma PSNR: {psnr_db(ours):.2f} dB against {psnr_db(theirs):.2f} ({verdict(loss_db <= MAX_PSNR_LOSS_DB)}); "
-        f"mean over frames {our_mean_db:.2f} against {their_mean_db:.2f}"
-    )
+    for reference, errors in (("ffmpeg's resampling", ours), ("its own pictures", our_encoder_errors(dataset))):
+        is_met = psnr_db(theirs) - psnr_db(errors) <= MAX_PSNR_LOSS_DB
+        print(f"luma PSNR to {reference}: {psnr_db(errors):.2f} dB against {psnr_db(theirs):.2f} ({verdict(is_met)})")
     our_bytes = sum(len(sample.read("mp4")) for sample in dataset) / len(ours)
     ratio = our_bytes / (sum(clip.stat().st_size for clip in (scratch / "chain").iterdir()) / len(theirs))
     print(
