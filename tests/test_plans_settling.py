@@ -1,5 +1,7 @@
 """Settling, in worlds of boxes and balls whose free space is known."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -146,3 +148,10 @@ def test_a_bystander_without_room_is_left_out():
 def test_a_cupboard_has_no_room():
     with pytest.raises(NoRoomError, match="test"):
         settle(planned(0), world(box(np.array([0, 1, 0]), [0.5, 1, 0.5])), [post()])
+
+
+def test_a_scene_whose_targets_would_all_stand_still_has_no_room(tmp_path):
+    in_centimetres = [np.eye(3, 4).tolist(), np.column_stack([np.eye(3), [0, 0, 50]]).tolist()]
+    (tmp_path / "paths.json").write_text(json.dumps({"paths": {"push_in": in_centimetres}}))
+    with pytest.raises(NoRoomError, match="no target can make even a part of its move"):
+        settle(planned(0, f"cameras.paths={tmp_path / 'paths.json'}"), world([floor()]), [post()])

@@ -167,6 +167,9 @@ def test_shards_without_their_index_are_not_packed_twice(footage, tmp_path):
     with pytest.raises(UsageError, match="shards/ away"):
         built(footage, tmp_path / "out", SMALL)
     assert shard_bytes(tmp_path / "out") == before
+    (tmp_path / "out/shards").rename(tmp_path / "away")
+    again = shard_bytes(built(footage, tmp_path / "out", SETTINGS).root)
+    assert list(again.values()) == list(before.values()) and not again.keys() & before.keys()
 
 
 def test_lost_work_files_are_made_again(footage, tmp_path):

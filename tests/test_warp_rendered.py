@@ -57,3 +57,19 @@ def test_faults_planted_in_a_rendered_scene_are_caught(scene, report_of):
     assert report_of(radial).fault.reason == "depth_mismatch"
     assert report_of(frames, mirror @ poses @ mirror).fault.reason == "depth_mismatch"
     assert report_of(early).fault.camera == 2
+
+
+@pytest.mark.parametrize(
+    "colour_of",
+    [
+        lambda frames, frame: frames[frame + 3][1].rgb,
+        lambda frames, frame: frames[frame][1].rgb[::-1],
+        lambda frames, frame: frames[frame][2].rgb,
+    ],
+    ids=["three frames early", "upside down", "another camera's"],
+)
+def test_colour_that_is_not_its_depths_is_caught(scene, report_of, colour_of):
+    frames = scene[1]
+    spoilt = [[now[0], View(colour_of(frames, i), now[1].depth_m), now[2]] for i, now in enumerate(frames[:-3])]
+    fault = report_of(spoilt).fault
+    assert (fault.reason, fault.camera) == ("unsynchronized", 1)

@@ -28,15 +28,16 @@ def published_dataset(root: Path) -> "Dataset | None":
     if root.exists() and not root.is_dir():
         raise UsageError(f"{root} is a file; the output must be a folder")
     is_ours = (root / conventions.WORK_FOLDER / conventions.WORK_MARKER_FILE).exists()
-    if (root / conventions.INDEX_FILE).exists() or (is_ours and (root / conventions.MANIFEST_FILE).exists()):
-        from rushes.shards.dataset import open_dataset
+    has_index = (root / conventions.INDEX_FILE).exists()
+    if has_index or (is_ours and (root / conventions.MANIFEST_FILE).exists()):
+        from rushes.shards.dataset import emptied_dataset, open_dataset
 
+        has_shards = any((root / conventions.SHARDS_FOLDER).glob("*.tar"))
         try:
-            return open_dataset(root)
+            return open_dataset(root) if has_index or has_shards else emptied_dataset(root)
         except DatasetError as error:
-            afresh = "To pack it again from work/, move index.parquet, dataset.json and shards/ away and run again"
-            advice = afresh if is_ours else "Choose another output folder"
-            raise UsageError(f"{error}. {advice}.") from None
+            afresh = "To pack it again from work/, move index.parquet and shards/ away and run again"
+            raise UsageError(f"{error}. {afresh if is_ours else 'Choose another output folder'}.") from None
     for path in (root / name for name in RESERVED_NAMES):
         if not is_ours and path.exists() and (path.is_file() or any(path.iterdir())):
             raise UsageError(f"{path} was not made by rushes, which needs that name. Choose another output folder.")

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rushes.schemas import scene_members
-from rushes.schemas.conventions import FORMAT_VERSION, INDEX_FILE, PLAN_MEMBER, REJECTS_FILE
+from rushes.schemas.conventions import FORMAT_VERSION, INDEX_FILE, MANIFEST_FILE, PLAN_MEMBER, REJECTS_FILE
 from rushes.schemas.errors import DatasetError
 from rushes.schemas.manifest import Manifest
-from rushes.schemas.tables import MANIFEST_METADATA_KEY
+from rushes.schemas.tables import MANIFEST_METADATA_KEY, index_schema
 
 if TYPE_CHECKING:
     from rushes.schemas.arrays import Bools, Floats, Ints, Pixels
@@ -160,6 +160,16 @@ def open_dataset(folder: str | os.PathLike[str]) -> Dataset:
     if unlisted:
         raise DatasetError(f"{path} names a shard that its manifest does not: {min(unlisted)}")
     return Dataset(root, manifest, index)
+
+
+def emptied_dataset(root: Path) -> Dataset:
+    """What `dataset.json` alone keeps of one whose index and shards are gone: used shard numbers, splits and models."""
+    try:
+        manifest = Manifest.model_validate_json((root / MANIFEST_FILE).read_bytes())
+    except ValueError:
+        raise DatasetError(f"{root / MANIFEST_FILE} is damaged too, and must also be moved away") from None
+    index = index_schema(manifest.kind, []).empty_table()
+    return Dataset(root, manifest.model_copy(update={"shards": [], "splits": {}}), index)
 
 
 def _read_table(path: Path) -> pa.Table:

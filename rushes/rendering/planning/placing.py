@@ -45,6 +45,11 @@ def choose_placement(
             f"none of {PLACEMENTS_TRIED} placements in {plan.environment} has room for the subject and its cameras"
         )
     best = max(options, key=lambda option: option.score)
+    wanted, taken = (slot.paths[0] for slot in plan.cameras[1:]), (check.path for check in best.checks[1:])
+    if any(path.family != "center" for path in wanted) and all(path.family == "center" for path in taken):
+        raise NoRoomError(
+            f"no target can make even a part of its move in {plan.environment}: each is blocked or loses the subject"
+        )
     return plan.model_copy(
         update={
             "placement": best.placement,

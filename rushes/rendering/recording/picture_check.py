@@ -19,6 +19,8 @@ OUTLINE_RATIO = 1.2
 CLEAR_CHANGE = 24
 """In 8-bit levels, summed over the channels."""
 MAX_COLOUR_LAG_SHARE = 0.6
+MAX_UNMARKED_SHARE, MIN_UNMARKED_EVIDENCE = 0.58, 300
+"""Of crossings at which colour changes no more than a step before or after. Unrelated colour gives two thirds."""
 
 
 class PictureCheck:
@@ -28,7 +30,7 @@ class PictureCheck:
         self._camera, self._limits = camera, limits
         self._last: tuple[Ints, Floats] | None = None
         self._steps: deque[tuple[Ints, Bools]] = deque(maxlen=3)
-        self._early, self._late = Tally(frames), Tally(frames)
+        self._early, self._late, self._unmarked = Tally(frames), Tally(frames), Tally(frames)
 
     def add(self, frame: int, view: View) -> Fault | None:
         """A fault that needs no more frames to be sure of."""
@@ -63,6 +65,9 @@ class PictureCheck:
             if (worst := tally.worst(min_frames=RUN_FRAMES)).share > MAX_COLOUR_LAG_SHARE:
                 what = f"at {worst.share:.1%} of moving outlines in {worst.place}, colour changes a frame {order} depth"
                 yield self._fault("unsynchronized", worst.share, f"{what} (limit {MAX_COLOUR_LAG_SHARE:.0%})")
+        if self._unmarked.total() >= MIN_UNMARKED_EVIDENCE and (share := self._unmarked.share()) > MAX_UNMARKED_SHARE:
+            what = f"at {share:.1%} of moving outlines, colour does not change with depth"
+            yield self._fault("unsynchronized", share, f"{what} (limit {MAX_UNMARKED_SHARE:.0%})")
 
     def _vote(self, frame: int) -> None:
         changes, (was_crossed, is_crossed, will_be_crossed) = zip(*self._steps, strict=True)
@@ -73,6 +78,7 @@ class PictureCheck:
         is_clear = is_early | is_late | (at > 2 * np.maximum(before, after) + CLEAR_CHANGE)
         self._early.add(frame, is_early, is_clear)
         self._late.add(frame, is_late, is_clear)
+        self._unmarked.add(frame, at <= np.maximum(before, after))
 
     def _fault(self, reason: FaultReason, figure: float, what: str) -> Fault:
         return Fault(reason=reason, camera=self._camera, figure=figure, detail=f"camera {self._camera}: {what}")

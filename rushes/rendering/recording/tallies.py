@@ -30,6 +30,9 @@ class Tally:
     def add(self, frame: int, hits: Bools, among: Bools | None = None) -> None:
         self._counts[frame] += np.count_nonzero(hits), hits.size if among is None else np.count_nonzero(among)
 
+    def total(self) -> int:
+        return int(self._counts[:, 1].sum())
+
     def share(self, frames: slice = slice(None)) -> float:
         hits, total = self._counts[frames].sum(axis=0)
         return round(float(hits / max(total, 1)), 5)
