@@ -3,27 +3,24 @@
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.config import ShardConfig
 from rushes.schemas.conventions import MULTICAM_KIND
 from rushes.schemas.scene_plan import Family
-from rushes.schemas.section import Section
+from rushes.schemas.section import CommaSeparated, Section
+from rushes.schemas.unreal_config import UnrealConfig
 from rushes.schemas.warp_config import CheckConfig, WarpConfig
 
 SMALL_SET_SCENES = 200
 DEFAULT_HELD_OUT_SHARE = 0.05
 
-_CommaSeparated = BeforeValidator(
-    lambda value: [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
-)
-
 
 class ScenesConfig(Section):
     count: int = Field(default=10, ge=1, le=100_000, description="Scenes in the set; `--scenes` sets it too.")
     seed: int = Field(default=0, ge=0, lt=2**32, description="Settles every scene; `--seed` sets it too.")
-    environments: Annotated[tuple[str, ...], _CommaSeparated] = Field(
+    environments: Annotated[tuple[str, ...], CommaSeparated] = Field(
         default=(), description="Names of the environments to use, separated by commas. Empty: all."
     )
     max_environments: int | None = Field(default=None, ge=1, description="Use no more than this many of them.")
@@ -45,7 +42,7 @@ class SceneVideoConfig(Section):
 
 class CamerasConfig(Section):
     count: int = Field(default=8, ge=2, le=32, description="Cameras in a scene: the source and its targets.")
-    families: Annotated[tuple[Family, ...], _CommaSeparated] = Field(
+    families: Annotated[tuple[Family, ...], CommaSeparated] = Field(
         default=get_args(Family),
         min_length=1,
         description="The moves dealt to the targets, separated by commas. Repeat a name to get more of it.",
@@ -86,7 +83,9 @@ class LensConfig(Section):
 
 
 class RenderConfig(Section):
-    backend: Literal["gl"] = Field(default="gl", description="`gl` is OpenGL on EGL; `--renderer` sets it too.")
+    backend: Literal["gl", "unreal"] = Field(
+        default="gl", description="`gl` is OpenGL on EGL, and `unreal` your own project; `--renderer` sets it too."
+    )
     assets: Path | None = Field(
         default=None, description="A folder of your glTF characters, props and HDRIs; `--assets` sets it too."
     )
@@ -124,6 +123,7 @@ class MulticamConfig(Section):
     cameras: CamerasConfig = CamerasConfig()
     lens: LensConfig = LensConfig()
     render: RenderConfig = RenderConfig()
+    unreal: UnrealConfig = UnrealConfig()
     warp: WarpConfig = WarpConfig()
     check: CheckConfig = CheckConfig()
     caption: CaptionConfig = CaptionConfig()

@@ -1,6 +1,10 @@
 """The base of every config section and record."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+CommaSeparated = BeforeValidator(
+    lambda value: [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+)
 
 
 class Section(BaseModel):
