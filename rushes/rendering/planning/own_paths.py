@@ -10,6 +10,7 @@ import numpy as np
 
 from rushes.geometry.rotations import nearest_rotations, rigid_transforms
 from rushes.geometry.trajectories import pivot_distance_m
+from rushes.rendering.unreal.axes import from_unreal_rows
 from rushes.schemas.arrays import Floats
 from rushes.schemas.errors import UsageError
 
@@ -73,8 +74,7 @@ def _from_unreal(name: str, text: object) -> Floats:
     rows = [row.split() for row in re.findall(r"\[([^\[\]]*)\]", str(text))]
     if len(rows) != 4 or any(len(row) not in (3, 4) for row in rows):
         raise ValueError(f"{name!r} has a pose that is not four bracketed rows of numbers")
-    forward, right, up, position_cm = np.array([row[:3] for row in rows], float) * [1, -1, 1]
-    return np.column_stack([right, -up, forward, position_cm / 100])
+    return from_unreal_rows(np.array([row[:3] for row in rows], float))
 
 
 def _checked_poses(name: str, matrices: object) -> Floats:
