@@ -27,6 +27,10 @@ def run(options: Namespace) -> int:
 
         print(option_reference(), end="")
         return 0
+    if options.command == "doctor":
+        from rushes.cli.doctor import run_doctor
+
+        return run_doctor(options)
     return {"verify": _verify, "multicam": _multicam, "demo": _demo}.get(options.command, _build)(options)
 
 

@@ -49,12 +49,9 @@ def _parser() -> argparse.ArgumentParser:
         if name == "multicam":
             builder.add_argument("--scenes", type=_at_least_one, metavar="N", help="how many (default: 10)")
             builder.add_argument("--seed", type=int, metavar="S", help="settles every scene (default: 0)")
-            builder.add_argument("--renderer", choices=["gl"], help="gl, the default, is OpenGL on a GPU or the CPU")
+            builder.add_argument("--renderer", choices=["gl", "unreal"], help="OpenGL (default), or an Unreal project")
             builder.add_argument("--assets", type=Path, metavar="DIR", help="your glTF characters, props and HDRIs")
-        builder.add_argument("--config", type=Path, metavar="FILE.yaml", help="options; see `rushes options`")
-        builder.add_argument(
-            "--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="one option; may be repeated"
-        )
+        _add_config_arguments(builder)
         builder.add_argument("--runner", choices=["local"], default="local", help="where the stages run")
         builder.add_argument("--workers", type=_at_least_one, metavar="N", help="processes (default: one per core)")
         builder.add_argument("--dry-run", action="store_true", help="check options and list the work; write nothing")
@@ -62,8 +59,18 @@ def _parser() -> argparse.ArgumentParser:
     verify = add("verify", "Check a dataset's checksums, index and samples. Exits with 1 on damage.")
     verify.add_argument("folder", type=Path, metavar="DIR")
     verify.add_argument("--decode", action="store_true", help="also decode every frame")
+    doctor = add("doctor", "Check what is installed, and say how to mend what is not. Exits with 1 on a fault.")
+    _add_config_arguments(doctor)
+    doctor.add_argument("--calibrate", action="store_true", help="also render a known scene in Unreal and measure it")
     add("options", "List every option of --set and --config.")
     return parser
+
+
+def _add_config_arguments(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--config", type=Path, metavar="FILE.yaml", help="options; see `rushes options`")
+    command.add_argument(
+        "--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="one option; may be repeated"
+    )
 
 
 def _at_least_one(text: str) -> int:

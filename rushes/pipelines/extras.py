@@ -9,6 +9,7 @@ MODULES_BY_EXTRA = {
     "clips": _CLIPS,
     "portrait": (*_CLIPS, "ai_edge_litert", "numba"),
     "multicam": (*_CLIPS, "anny", "moderngl", "numba", "PIL"),
+    "unreal": (*_CLIPS, "numba", "OpenEXR"),
 }
 
 

@@ -66,6 +66,12 @@ class _Worker:
     def can_run(self, stage: AnyStage) -> bool:
         return self.last_stage is None or self.last_stage is stage or not self.last_stage.spoils_worker
 
+    def retire(self) -> None:
+        """Let an idle worker tear its stage down."""
+        self.connection.close()
+        self.process.join(self.last_stage.teardown_s if self.last_stage else 0)
+        self.stop()
+
     def stop(self) -> None:
         """Everything a worker writes is atomic, so there is nothing to wait for."""
         self.process.kill()
@@ -98,6 +104,8 @@ class LocalRunner:
         """An entry for each worker that may run this stage: as many as memory and GPUs allow."""
         resources = stage.resources()
         workers = max(min(len(self.slots), int(self._memory_gb // resources.memory_gb)), 1)
+        if resources.adapters:
+            return [str(adapter) for adapter in resources.adapters[:workers]]
         if not resources.gpus:
             return [None] * workers
         import torch
@@ -145,6 +153,7 @@ class _Run:
     def _dispatch(self) -> list[_Worker]:
         """Give each idle worker the earliest stage's next task. Returns the workers that are busy."""
         slots = self._runner.slots
+        self._retire_finished_workers()
         for slot, worker in enumerate(slots):
             level = None if worker and worker.busy_with else self._ready_level(slot)
             if level is not None:
@@ -162,6 +171,18 @@ class _Run:
         busy = [worker for worker in slots if worker and worker.busy_with]
         self._runner.cores_to_spare.value = 2 * len(busy) <= len(slots)
         return busy
+
+    def _retire_finished_workers(self) -> None:
+        """What they hold, such as an editor on a GPU, must not stay in the way of later stages."""
+        drained = [stage for stage, waiting in zip(self._stages, self._waiting, strict=True) if not waiting]
+        for slot, worker in enumerate(self._runner.slots):
+            if (
+                worker
+                and not worker.busy_with
+                and any(stage.teardown_s for stage in drained if stage is worker.last_stage)
+            ):
+                worker.retire()
+                self._runner.slots[slot] = None
 
     def _ready_level(self, slot: int) -> int | None:
         running = {worker.busy_with[0] for worker in self._runner.slots if worker and worker.busy_with}

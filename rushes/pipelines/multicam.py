@@ -18,9 +18,8 @@ from rushes.pipelines.scene_inputs import (
     check_loses_none_to_crashes,
     find_scene_inputs,
 )
-from rushes.pipelines.scene_stages import scene_stages
 from rushes.pipelines.summary import RejectedScene, RejectedSpan, Summary
-from rushes.schemas.errors import SetupError
+from rushes.schemas.errors import SetupError, UsageError
 from rushes.schemas.multicam_config import MulticamConfig
 from rushes.schemas.scene_records import Scene
 from rushes.shards.samples import path_text, sample_of_scene
@@ -48,19 +47,36 @@ def require_renderer() -> None:
         raise SetupError(cause)
 
 
+def scene_inputs(config: MulticamConfig, output: Path, may_write: bool) -> SceneInputs:
+    """With `may_write`, a survey of an Unreal project is stored in the output folder."""
+    if config.render.backend == "gl":
+        if config.unreal.frames:
+            raise UsageError("unreal.frames needs --renderer unreal")
+        require_extra(config.kind)
+        return find_scene_inputs(config)
+    if config.render.assets:
+        raise UsageError("--assets is for the built-in renderer. Unreal takes its assets from unreal.content")
+    require_extra("unreal")
+    from rushes.pipelines.unreal_inputs import rendered_inputs, surveyed_inputs
+
+    frames = config.unreal.frames
+    return rendered_inputs(config, frames) if frames else surveyed_inputs(config, output, may_write)
+
+
 def build_multicam(
     output: PathLike, config: MulticamConfig, workers: int | None = None, progress: Progress | None = None
 ) -> Summary:
     """Build or resume a dataset of synchronized views. `workers` defaults to the cores."""
     started_s = time.monotonic()
-    require_renderer()
+    if config.render.backend == "gl":
+        require_renderer()
+    inputs = scene_inputs(config, Path(output).absolute(), may_write=True)
     from rushes.pipelines.assembly import assemble
     from rushes.pipelines.job import started_job
 
-    progress, inputs = progress or Progress(), find_scene_inputs(config)
-    recipe = partial(scene_stages, fingerprint=inputs.fingerprint)
+    progress, config = progress or Progress(), inputs.config
     check = partial(check_keeps_scenes, config=config, inputs=inputs)
-    with started_job(Path(output).absolute(), config, recipe, check, workers, progress) as job:
+    with started_job(Path(output).absolute(), config, inputs.stages, check, workers, progress) as job:
         outcome = job.runner.run(job.stages, inputs.orders)
         if job.previous is not None and not config.shards.drop_unlisted:
             check_loses_none_to_crashes(job.previous, outcome.rejections)
@@ -80,7 +96,8 @@ def build_multicam(
             described = [sample_of_scene(scene, config.video, splits[scene.environment]) for scene in scenes]
             unreadable = [path_text(problem) for problem in inputs.unreadable_assets]
             facts = {"environment_splits": splits, "credits": inputs.credits, "unreadable_assets": unreadable}
-            shards = len(assemble(job, described, rejected, facts).shards)
+            unused = {"unreal"} if config.render.backend == "gl" else None
+            shards = len(assemble(job, described, rejected, facts, unused).shards)
     return Summary(
         output=Path(output),
         files=0,
@@ -101,4 +118,5 @@ def _notices(inputs: SceneInputs, shares: Mapping[str, float], scene_splits: Seq
         for split, share in shares.items()
         if share and scene_splits and split not in scene_splits
     ]
-    return [*empty, *(f"Asset left out: {problem}" for problem in inputs.unreadable_assets)]
+    heading = "Folder left out" if inputs.config.unreal.frames else "Asset left out"
+    return [*empty, *(f"{heading}: {problem}" for problem in inputs.unreadable_assets)]

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from rushes.pipelines.extras import require_extra
 from rushes.pipelines.ledger import Ledger
-from rushes.pipelines.scene_inputs import SceneInputs, check_keeps_scenes, find_scene_inputs
-from rushes.pipelines.scene_stages import scene_stages
+from rushes.pipelines.multicam import scene_inputs
+from rushes.pipelines.scene_inputs import SceneInputs, check_keeps_scenes
 from rushes.schemas.conventions import WORK_FOLDER
 from rushes.schemas.multicam_config import MulticamConfig
 from rushes.storage.work import WorkFolder
@@ -21,14 +20,14 @@ class ScenePreview:
 
 
 def preview_scenes(output: Path, config: MulticamConfig) -> ScenePreview:
-    require_extra(config.kind)
+    inputs = scene_inputs(config, output.absolute(), may_write=False)
     from rushes.pipelines.job import check_kind
     from rushes.pipelines.output_folder import published_dataset
 
-    inputs = find_scene_inputs(config)
+    config = inputs.config
     if (previous := published_dataset(output)) is not None:
         check_kind(previous, config.kind)
         check_keeps_scenes(previous, config, inputs)
-    stages = scene_stages(config, inputs.fingerprint)
+    stages = inputs.stages(config)
     ledger = Ledger(WorkFolder(output / WORK_FOLDER), stages[0])
     return ScenePreview(config, inputs, sum(map(ledger.mentions, inputs.orders)), [stage.name for stage in stages])

@@ -1,10 +1,12 @@
 """The stages that turn a seed into samples."""
 
+from abc import ABC
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from rushes.pipelines.footage_stages import CaptionStage
-from rushes.pipelines.stage import AnyStage, Outputs, RecordStage, Resources
+from rushes.pipelines.stage import Outputs, RecordStage, Resources, ToolsT
 from rushes.preprocessing.head.cached import ANNY_VERSION
 from rushes.rendering.figures.cached import BODY_MODEL_NAME, ensure_body_model
 from rushes.schemas.conventions import PLAN_MEMBER
@@ -16,13 +18,13 @@ from rushes.schemas.scene_records import Scene, SceneOrder, SceneRejection
 from rushes.storage.task_context import TaskContext
 
 if TYPE_CHECKING:
-    from rushes.rendering.renderer import Renderer
+    from rushes.rendering.renderer import Renderer, View
 
 BASE_MEMORY_GB = 0.8
 MEMORY_GB_PER_MEGAPIXEL = 0.08
 """Summed over the cameras, each of which has its own encoders."""
 _WITHOUT_BEARING_ON_A_SCENE: Any = {
-    **dict.fromkeys(("caption", "splits", "shards"), True),
+    **dict.fromkeys(("unreal", "caption", "splits", "shards"), True),
     # A scene's seed and environment are in its order, and the two files count by their content.
     "scenes": {"count", "seed", "environments", "max_environments"},
     "cameras": {"paths"},
@@ -31,12 +33,10 @@ _WITHOUT_BEARING_ON_A_SCENE: Any = {
 
 
 @dataclass(frozen=True)
-class RenderStage(RecordStage[SceneOrder, tuple["Renderer", Catalogue]]):
-    """Plans, settles, draws, warps, checks and encodes a scene. Its pixels never leave the worker."""
+class SceneStage(RecordStage[SceneOrder, ToolsT], ABC):
+    """Plans, settles, draws, warps, checks and encodes a scene, with whatever renderer a subclass brings."""
 
     name, version, output, rejection = "render", 1, Scene, SceneRejection
-    packages = ("av", "moderngl", "numba", "numpy")
-    spoils_worker = True  # Once Mesa's LLVM is loaded, importing triton, as the captioner does, crashes the process.
 
     config: MulticamConfig
     fingerprint: str
@@ -45,38 +45,32 @@ class RenderStage(RecordStage[SceneOrder, tuple["Renderer", Catalogue]]):
     def settings(self) -> dict[str, Any]:
         return self.config.model_dump(exclude=_WITHOUT_BEARING_ON_A_SCENE) | {"fingerprint": self.fingerprint}
 
-    def models(self) -> dict[str, ModelVersion]:
-        return {"body": ModelVersion(name=BODY_MODEL_NAME, revision=f"anny {ANNY_VERSION}")}
-
     def resources(self) -> Resources:
         megapixels = self.config.cameras.count * self.config.video.width * self.config.video.height / 1e6
         return Resources(memory_gb=BASE_MEMORY_GB + MEMORY_GB_PER_MEGAPIXEL * megapixels)
-
-    def prepare(self) -> None:
-        ensure_body_model()
-
-    def setup(self) -> tuple["Renderer", Catalogue]:
-        from rushes.rendering.gl.catalogue import catalogue
-        from rushes.rendering.gl.renderer import GlRenderer
-
-        return GlRenderer(self.config.render.assets), catalogue(self.config.render.assets)
-
-    def process(self, tools: tuple["Renderer", Catalogue], record: SceneOrder, context: TaskContext) -> Outputs:
-        from rushes.rendering.planning.placing import NoRoomError
-        from rushes.rendering.planning.planner import resolve_scene
-
-        renderer, catalogue = tools
-        try:
-            resolved = resolve_scene(self.config, catalogue, record.index, renderer.settle)
-        except NoRoomError as error:
-            return [record.rejected("settle", "no_room", str(error))]
-        return [self._filmed(renderer, resolved, record, context)]
 
     def rejection_after_crash(self, record: SceneOrder, detail: str) -> Rejection:
         return record.rejected(self.name, "crashed", detail)
 
     def _filmed(
-        self, renderer: "Renderer", resolved: ScenePlan, order: SceneOrder, context: TaskContext
+        self, renderer: "Renderer", catalogue: Catalogue, order: SceneOrder, context: TaskContext
+    ) -> Scene | Rejection:
+        from rushes.rendering.planning.placing import NoRoomError
+        from rushes.rendering.planning.planner import resolve_scene
+
+        try:
+            resolved = resolve_scene(self.config, catalogue, order.index, renderer.settle)
+        except NoRoomError as error:
+            return order.rejected("settle", "no_room", str(error))
+        return self._recorded(renderer.film(resolved), resolved, renderer.device(), order, context)
+
+    def _recorded(
+        self,
+        frames: Iterable[Sequence["View"]],
+        resolved: ScenePlan,
+        device: str,
+        order: SceneOrder,
+        context: TaskContext,
     ) -> Scene | Rejection:
         from rushes.rendering.planning.poses import scene_cameras
         from rushes.rendering.recording.scene_recorder import record_scene
@@ -84,7 +78,7 @@ class RenderStage(RecordStage[SceneOrder, tuple["Renderer", Catalogue]]):
         families = [slot.paths[0].family for slot in resolved.cameras]
         with context.work.scratch_folder() as folder:
             recording = record_scene(
-                renderer.film(resolved),
+                frames,
                 *scene_cameras(resolved),
                 folder,
                 fps=resolved.fps,
@@ -99,29 +93,40 @@ class RenderStage(RecordStage[SceneOrder, tuple["Renderer", Catalogue]]):
             (folder / PLAN_MEMBER).write_text(resolved.model_dump_json(), encoding="utf-8")
             files = recording.files | {PLAN_MEMBER: folder / PLAN_MEMBER}
             return Scene(
-                **order.model_dump(),
+                **order.model_dump(include=set(SceneOrder.model_fields)),
                 frames=resolved.frames,
                 families=families,
                 check=recording.report.cameras,
                 depth_near_m=recording.depth_near_m,
                 depth_far_m=recording.depth_far_m,
-                device=_gl_device(),
+                device=device,
                 members={name: context.adopt(name, path) for name, path in files.items()},
             )
 
 
 @dataclass(frozen=True)
+class RenderStage(SceneStage[tuple["Renderer", Catalogue]]):
+    """With the built-in renderer. A scene's pixels never leave the worker."""
+
+    packages = ("av", "moderngl", "numba", "numpy")
+    spoils_worker = True  # Once Mesa's LLVM is loaded, importing triton, as the captioner does, crashes the process.
+
+    def models(self) -> dict[str, ModelVersion]:
+        return {"body": ModelVersion(name=BODY_MODEL_NAME, revision=f"anny {ANNY_VERSION}")}
+
+    def prepare(self) -> None:
+        ensure_body_model()
+
+    def setup(self) -> tuple["Renderer", Catalogue]:
+        from rushes.rendering.gl.catalogue import catalogue
+        from rushes.rendering.gl.renderer import GlRenderer
+
+        return GlRenderer(self.config.render.assets), catalogue(self.config.render.assets)
+
+    def process(self, tools: tuple["Renderer", Catalogue], record: SceneOrder, context: TaskContext) -> Outputs:
+        return [self._filmed(*tools, record, context)]
+
+
+@dataclass(frozen=True)
 class SceneCaptionStage(CaptionStage):
     output, rejection = Scene, SceneRejection
-
-
-def _gl_device() -> str:
-    from rushes.rendering.gl.context import current_context
-
-    with current_context() as context:
-        return str(context.info["GL_RENDERER"])
-
-
-def scene_stages(config: MulticamConfig, fingerprint: str) -> list[AnyStage]:
-    render = RenderStage(config, fingerprint)
-    return [render] if config.caption.backend == "none" else [render, SceneCaptionStage(config.caption)]

@@ -25,6 +25,8 @@ class Resources:
 
     memory_gb: float = 1.5
     gpus: int = 0
+    adapters: tuple[int, ...] = ()
+    """In place of CUDA's GPUs: graphics adapters, one for each worker that may run."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Stage(ABC, Generic[InT, ToolsT]):
     """Their versions go into the manifest."""
     spoils_worker: ClassVar[bool] = False
     """Whether a process that has run it must run no other stage."""
+    teardown_s: ClassVar[float] = 0
+    """How long `teardown` may take, if the stage has one."""
 
     def settings(self) -> dict[str, Any]:
         """All that affects results, apart from models and the version."""
@@ -56,6 +60,13 @@ class Stage(ABC, Generic[InT, ToolsT]):
     @abstractmethod
     def setup(self) -> ToolsT:
         """Once for each worker: load models."""
+
+    def teardown(self, tools: ToolsT) -> None:
+        """When a worker has no more to do for this stage. One that is killed never gets here."""
+
+    def is_lasting(self, outputs: Outputs) -> bool:
+        """Whether a later run should reuse these, and not try their input again."""
+        return True
 
     def rejection_after_crash(self, record: InT, detail: str) -> Rejection | None:
         """What to list if this record brings the worker down. None if that cannot be the record's fault."""

@@ -63,9 +63,11 @@ def serve(connection: Connection, work: WorkFolder, cores_to_spare: c_bool) -> N
         try:
             task: Task = connection.recv()
         except (EOFError, ConnectionError):
+            for stage, held in tools.items():
+                stage.teardown(held)
             return
         try:
-            if task.gpu is not None:
+            if task.gpu is not None and task.stage.resources().gpus:
                 os.environ["CUDA_VISIBLE_DEVICES"] = task.gpu
             if task.stage not in tools:
                 tools[task.stage] = task.stage.setup()
@@ -94,11 +96,11 @@ def _perform(
     if isinstance(task.stage, BatchStage):
         results = task.stage.process_batch(tools, task.records, work)
     else:
-        context = TaskContext(
-            work, f"{ledger.folder}/{keys[0][:2]}/{keys[0]}", report_fraction, lambda: cores_to_spare.value
-        )
+        prefix = f"{ledger.folder}/{keys[0][:2]}/{keys[0]}"
+        context = TaskContext(work, prefix, report_fraction, lambda: cores_to_spare.value, task.gpu)
         results = [task.stage.process(tools, task.records[0], context)]
-    ledger.publish(dict(zip(keys, results, strict=True)))
+    if all(map(task.stage.is_lasting, results)):
+        ledger.publish(dict(zip(keys, results, strict=True)))
     return results
 
 

@@ -20,3 +20,6 @@ class Renderer(Protocol):
 
     def film(self, resolved: ScenePlan) -> Iterator[Sequence[View]]:
         """For each frame in turn, what every camera sees."""
+
+    def device(self) -> str:
+        """What draws the pictures."""

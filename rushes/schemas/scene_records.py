@@ -1,5 +1,7 @@
 """What passes between the stages of `multicam`."""
 
+from pathlib import Path
+
 from rushes.schemas.geometry_report import PairFigures
 from rushes.schemas.records import Record, Rejection, StoredFile
 from rushes.schemas.scene_members import COLOUR, camera_member
@@ -36,6 +38,17 @@ class SceneOrder(Record):
             family=family,
             figure=figure,
         )
+
+
+class FramesOrder(SceneOrder):
+    """A scene whose raw frames exist."""
+
+    folder: Path
+    digest: str
+    """Of its plan and its receipt, so that moving the folder does not redo it."""
+
+    def identity(self) -> str:
+        return self.digest
 
 
 class Scene(SceneOrder):

@@ -7,6 +7,9 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, StringConstraints, 
 
 from rushes.schemas.section import CommaSeparated, Section
 
+PICTURE_OPTIONS = ("spatial_samples", "warm_up_frames", "console_variables")
+"""The options that go to the editor with each scene. No other bears on a finished scene."""
+
 _ContentPaths = Annotated[tuple[Annotated[str, StringConstraints(pattern="^/")], ...], CommaSeparated]
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, int | str) else value)
 
@@ -44,7 +47,7 @@ class UnrealConfig(Section):
         default=3600, gt=0, description="How long a headless editor may take to start. The first start builds shaders."
     )
     stall_timeout_s: float = Field(
-        default=900, gt=0, description="An editor that gives no answer, frame or progress for this long has hung."
+        default=1800, gt=0, description="An editor that gives no answer, frame or progress for this long has hung."
     )
     retries: int = Field(default=1, ge=0, le=10, description="Further tries at a scene after a crash or a hang.")
     spatial_samples: int = Field(default=8, ge=1, le=256, description="Samples of each colour frame. Depth has one.")

@@ -16,6 +16,8 @@ class TaskContext:
     report_fraction: Callable[[float], None] = lambda fraction: None
     has_spare_core: Callable[[], bool] = lambda: False
     """Whether the task may use a second thread for now. Its result must not depend on that."""
+    gpu: str | None = None
+    """The one that this worker was given."""
 
     def store(self, name: str, write: Callable[[Path], object]) -> StoredFile:
         return self.work.store(f"{self.prefix}.{name}", write)

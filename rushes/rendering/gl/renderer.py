@@ -8,7 +8,7 @@ import numpy as np
 from rushes.rendering.assets.library import AssetLibrary
 from rushes.rendering.environments.building import build_environment
 from rushes.rendering.figures.building import build_figure
-from rushes.rendering.gl.context import require_egl
+from rushes.rendering.gl.context import current_context, require_egl
 from rushes.rendering.gl.painter import Painter
 from rushes.rendering.meshes import Body, Environment
 from rushes.rendering.planning.poses import actor_to_world, scene_cameras
@@ -41,6 +41,10 @@ class GlRenderer:
                     painter.draw(*camera)
                     for camera in zip(intrinsics[:, frame], camera_to_world[:, frame], strict=True)
                 ]
+
+    def device(self) -> str:
+        with current_context() as context:
+            return str(context.info["GL_RENDERER"])
 
     def painter(self, resolved: ScenePlan, is_fine: bool | None = None) -> Painter:
         """For single pictures of a scene. The caller closes it."""

@@ -1,9 +1,10 @@
 """Choosing where the subject stands and which path each camera takes. It knows no renderer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,8 @@ BYSTANDER_WORTH = 0.15
 VIEW_WORTH = 0.5
 VIEW_REACH_M = 60
 VIEW_GRID = (12, 7)
+TryEach = Callable[[Callable[[Placement], Any], Iterator[Placement]], Iterable[Any]]
+"""Like `map`. A renderer whose traces are dear one by one may try several placements side by side."""
 
 
 class NoRoomError(RushesError):
@@ -36,10 +39,10 @@ class _Option:
 
 
 def choose_placement(
-    plan: ScenePlan, spots_m: Floats, surroundings: Surroundings, actors: list[ActorShape]
+    plan: ScenePlan, spots_m: Floats, surroundings: Surroundings, actors: list[ActorShape], try_each: TryEach = map
 ) -> ScenePlan:
     """The resolved plan. Of the first placements that work, the best keeps the wanted paths and has a deep view."""
-    options = list(islice(_options(plan, spots_m, surroundings, actors), PLACEMENTS_COMPARED))
+    options = list(islice(_options(plan, spots_m, surroundings, actors, try_each), PLACEMENTS_COMPARED))
     if not options:
         raise NoRoomError(
             f"none of {PLACEMENTS_TRIED} placements in {plan.environment} has room for the subject and its cameras"
@@ -55,7 +58,7 @@ def choose_placement(
 
 
 def _options(
-    plan: ScenePlan, spots_m: Floats, surroundings: Surroundings, actors: list[ActorShape]
+    plan: ScenePlan, spots_m: Floats, surroundings: Surroundings, actors: list[ActorShape], try_each: TryEach
 ) -> Iterator[_Option]:
     @cache
     def check_of(camera: int, rank: int) -> PathCheck:
@@ -69,23 +72,25 @@ def _options(
     bystanders = [
         number for number in range(1, len(actors)) if all(check_of(camera, -1).suits([0, number]) for camera in cameras)
     ]
-    for placement in _candidates(spots_m, plan.placement_seed):
+
+    def option_at(placement: Placement) -> _Option | None:
         to_world = subject_to_world(placement)
         if not actors[0].has_room(surroundings, to_world):
-            continue
+            return None
         present = [0, *(number for number in bystanders if actors[number].has_room(surroundings, to_world))]
         checks, kept = [], []
         for camera in cameras:
             if (rank := first_clear(camera, to_world, present)) is None:
-                break
+                return None
             checks.append(check := check_of(camera, rank))
             is_wanted_family = check.path.family == plan.cameras[camera].paths[0].family
             kept.append(is_wanted_family * check.path.extent - SPARE_COST * rank)
-        else:
-            views = to_world @ np.stack([checks[0].poses[0], *(check.poses[-1] for check in checks[1:])])
-            depth = _depth_scores(plan, surroundings, views)
-            score = 2 * np.mean(kept) + BYSTANDER_WORTH * len(present) + VIEW_WORTH * (depth[0] + depth[1:].mean())
-            yield _Option(placement, present, checks, float(score))
+        views = to_world @ np.stack([checks[0].poses[0], *(check.poses[-1] for check in checks[1:])])
+        depth = _depth_scores(plan, surroundings, views)
+        score = 2 * np.mean(kept) + BYSTANDER_WORTH * len(present) + VIEW_WORTH * (depth[0] + depth[1:].mean())
+        return _Option(placement, present, checks, float(score))
+
+    return filter(None, try_each(option_at, _candidates(spots_m, plan.placement_seed)))
 
 
 def _candidates(spots_m: Floats, seed: int) -> Iterator[Placement]:

@@ -1,0 +1,63 @@
+"""Keeping one editor going: started when needed, restarted every few scenes, and replaced when it fails."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from rushes.rendering.unreal.launching import started_editor
+from rushes.rendering.unreal.session import EditorFailure, EditorSession
+from rushes.schemas.errors import SetupError
+from rushes.schemas.unreal_config import UnrealConfig
+from rushes.storage.work import WorkFolder
+
+ResultT = TypeVar("ResultT")
+LOGS_FOLDER = "unreal/logs"
+
+
+class Supervisor:
+    def __init__(self, config: UnrealConfig, work: WorkFolder, gpu: int | None = None) -> None:
+        self._config, self._work, self._gpu = config, work, gpu
+        self._running = ExitStack()
+        self._editor: EditorSession | None = None
+        self._tasks = 0
+
+    def run(self, name: str, task: Callable[[EditorSession], ResultT]) -> ResultT:
+        """Tries the task again in a fresh editor after an EditorFailure, and raises the last one."""
+        for _ in range(self._config.retries):
+            with suppress(EditorFailure):
+                return self._attempt(name, task)
+        return self._attempt(name, task)
+
+    def close(self) -> None:
+        self._editor, self._tasks = None, 0
+        self._running.close()
+
+    def _attempt(self, name: str, task: Callable[[EditorSession], ResultT]) -> ResultT:
+        is_due = self._config.launch == "headless" and self._tasks >= self._config.scenes_per_editor
+        if is_due or (self._editor and not self._editor.is_alive()):
+            self.close()
+        try:
+            self._editor = self._editor or self._start()
+            self._tasks += 1
+            return task(self._editor)
+        except (EditorFailure, SetupError):
+            self._keep_logs(name)
+            self.close()
+            raise
+
+    def _start(self) -> EditorSession:
+        self._folder = self._running.enter_context(self._work.scratch_folder())
+        editor = self._running.enter_context(started_editor(self._config, self._folder, self._gpu))
+        if problems := editor.description["problems"]:
+            raise SetupError(f"Unreal cannot render this project. {' '.join(problems)}")
+        return editor
+
+    def _keep_logs(self, name: str) -> None:
+        for log in self._folder.glob("*.log"):
+            with (
+                suppress(OSError),
+                self._work.writing(Path(self._work.root, LOGS_FOLDER, f"{name}.{log.name}")) as copy,
+            ):
+                shutil.copyfile(log, copy)
