@@ -85,12 +85,8 @@ class Shot:
 
     def _spawn(self, kind: type[_Actor]) -> tuple[unreal.MovieSceneBindingProxy, _Actor]:
         """The binding, and the template that its actor is copied from."""
-        if hasattr(self.sequence, "add_spawnable_from_class"):
-            # Deprecated in 5.6, but its successor is part of the Sequencer window's interface.
-            binding = self.sequence.add_spawnable_from_class(kind)
-        else:
-            editing = assets.subsystem(unreal.LevelSequenceEditorSubsystem)
-            binding = editing.add_spawnable_from_class(self.sequence, kind)
+        # 5.6 deprecates this, but its successor in LevelSequenceEditorSubsystem works only in an open Sequencer window.
+        binding = self.sequence.add_spawnable_from_class(kind)
         return binding, assets.expect(binding.get_object_template(), kind, "the template of a spawnable")
 
     def _key_poses(
