@@ -66,7 +66,9 @@ def is_playing() -> bool:
 
 
 def require_idle_editor() -> None:
-    if is_playing():
+    # Between two jobs of a queue, nothing is playing.
+    has_queue = hasattr(unreal, "MoviePipelineQueueSubsystem")
+    if is_playing() or (has_queue and assets.subsystem(unreal.MoviePipelineQueueSubsystem).is_rendering()):
         raise SetupFault("the editor is playing or rendering: stop that first")
 
 

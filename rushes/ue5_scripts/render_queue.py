@@ -12,7 +12,7 @@ from typing import TypeVar
 import unreal
 
 from . import assets, levels
-from .formats import JobError, Pause, SetupFault, Shoot, Steps
+from .formats import JobError, Pause, Shoot, Steps
 
 DEPTH_MATERIAL = "/MovieRenderPipeline/Materials/MovieRenderQueue_WorldDepth"
 PASSES = ("colour", "depth")
@@ -36,12 +36,6 @@ def problems() -> list[str]:
     if unreal.load_asset(assets.object_path(DEPTH_MATERIAL)) is None:
         found.append(f"the material {DEPTH_MATERIAL} is missing")
     return found
-
-
-def require_free() -> None:
-    levels.require_idle_editor()
-    if assets.subsystem(unreal.MoviePipelineQueueSubsystem).is_rendering():
-        raise SetupFault("Movie Render Queue is already rendering")
 
 
 def render(sequences: dict[str, unreal.LevelSequence], level: str, shoot: Shoot) -> Steps[None]:

@@ -7,7 +7,7 @@ import unreal
 
 from . import assets, describing, render_queue
 from .formats import Findings, JobError, Pause, RenderJob, SetupFault, Shoot, Steps
-from .levels import Levels
+from .levels import Levels, require_idle_editor
 from .performance import Performance
 from .sequences import Shot
 
@@ -34,7 +34,7 @@ def render(levels: Levels, job: RenderJob) -> Steps[Findings]:
 def require_ready(shoot: Shoot) -> None:
     if problems := describing.describe({})["problems"]:
         raise SetupFault("; ".join(problems))
-    render_queue.require_free()
+    require_idle_editor()
     if not Path(shoot["folder"]).is_absolute():
         raise JobError(f"the folder for the frames, {shoot['folder']}, is not an absolute path")
     if not shoot["cameras"] or any(len(poses) != shoot["frames"] for poses in shoot["cameras"]):

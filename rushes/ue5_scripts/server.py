@@ -6,6 +6,7 @@ import json
 import time
 import traceback
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,7 @@ class Server:
             self._steps.close()
         if self._is_headless:
             unreal.SystemLibrary.quit_editor()
+        self._levels.restore()
 
     def _tick(self, _elapsed_s: float) -> None:
         if self._is_in_tick:  # The progress dialog of a load ticks Slate from inside the job.
@@ -67,9 +69,10 @@ class Server:
             until_s = time.monotonic() + LONGEST_TICK_S
             while self.is_serving and time.monotonic() < until_s and self._advance():
                 pass
-        except OSError as error:
-            unreal.log_error(f"rushes: stopping, since the mailbox is out of reach: {error}")
-            self.stop()
+        except Exception as error:  # The host cannot be told, and the next tick would only fail again.
+            unreal.log_error(f"rushes: the server stops: {error!r}")
+            if self.is_serving:
+                self.stop()
         finally:
             self._is_in_tick = False
 
@@ -81,7 +84,6 @@ class Server:
         if self._file("job").exists():
             self._steps = self._work(self._file("job"))
         elif not self._mailbox.is_dir() or idle_s > ABANDONED_AFTER_S:
-            self._levels.restore()
             self.stop()
         elif idle_s < LINGER_S:
             time.sleep(POLL_S)
@@ -104,7 +106,8 @@ class Server:
 
     def _work(self, file: Path) -> Steps[Findings]:
         text = file.read_bytes()
-        file.unlink()
+        with suppress(PermissionError):  # On Windows, a virus scanner may have it open.
+            file.unlink()
         job = json.loads(text)
         handlers: dict[str, Callable[[Any], Findings | Steps[Findings]]] = {
             "describe": describing.describe,
@@ -123,7 +126,7 @@ class Server:
 
     def _wind_up(self, _job: object) -> Findings:
         self._is_stopping = True
-        self._levels.restore()
+        self._levels.restore()  # Before the answer, so that the editor is the user's again when the host ends.
         return {}
 
     def _answer(self, result: Findings) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Iterator
-from itertools import islice
+from itertools import cycle, islice
 
 import unreal
 
@@ -21,6 +21,8 @@ TRIES_PER_SPOT = 20
 MOST_STARTS = 16
 START_DROP_CM = 1000
 STEP_RANGE_CM = (60, 400)
+RECENT_STEPS = 4
+"""Going on from one of these, rather than from the last, gets the walk out of a corner."""
 KNEE_CM = 50
 ROAMING_CM = 3000
 LOADED_REACH_CM = 10000
@@ -74,16 +76,16 @@ def _floors_among_meshes(world: unreal.World, chance: random.Random) -> Iterator
 
 
 def _walk(world: unreal.World, homes: list[Point], count: int, chance: random.Random) -> list[Point]:
-    reached, spots = list(homes), []
-    for _ in range(TRIES_PER_SPOT * count if homes else 0):
-        knee = _above(chance.choice(reached), KNEE_CM)
+    spots = []
+    for trail in islice(cycle([[home] for home in homes]), TRIES_PER_SPOT * count):
+        knee = _above(chance.choice(trail[-RECENT_STEPS:]), KNEE_CM)
         ahead = _step_from(knee, chance)
-        if min(math.dist(ahead, home) for home in homes) > ROAMING_CM or traces.first_hit(world, knee, ahead):
+        if math.dist(ahead, trail[0]) > ROAMING_CM or traces.first_hit(world, knee, ahead):
             continue
         floor = _floor_under(world, ahead, 2 * KNEE_CM)
         if floor is None:
             continue
-        reached.append(floor)
+        trail.append(floor)
         if _can_stand(world, floor):
             spots.append(floor)
             if len(spots) == count:
