@@ -1,0 +1,27 @@
+"""`rushes doctor`: a line for each check, as it finishes."""
+
+from argparse import Namespace
+
+from rushes.pipelines.doctor import examine
+from rushes.schemas.config_loading import load_config
+from rushes.schemas.finding import Finding
+from rushes.schemas.multicam_config import MulticamConfig
+
+MARK_WIDTH, NAME_WIDTH = 8, 22
+
+
+def run_doctor(options: Namespace) -> int:
+    config = load_config(MulticamConfig, options.config, options.set)
+    failed = []
+    for finding in examine(config, options.calibrate):
+        print(_text(finding), flush=True)
+        if finding.is_needed and not finding.is_sound:
+            failed.append(finding.name)
+    print(f"Failed: {', '.join(failed)}." if failed else "Nothing failed.")
+    return 1 if failed else 0
+
+
+def _text(finding: Finding) -> str:
+    mark = "ok" if finding.is_sound else "FAILED" if finding.is_needed else "unused"
+    lines = [*finding.found.splitlines(), *([] if finding.is_sound else finding.advice.splitlines())]
+    return f"{mark:{MARK_WIDTH}}{finding.name:{NAME_WIDTH}}" + f"\n{'':{MARK_WIDTH + NAME_WIDTH}}".join(lines)
