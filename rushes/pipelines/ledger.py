@@ -30,8 +30,8 @@ class Ledger:
         with self._work.writing(self._work.root / self.folder / f"{min(entries)}.json") as path:
             path.write_text(json.dumps(entries), encoding="utf-8")
 
-    def is_empty(self) -> bool:
-        return not self._entries
+    def has_any_record(self) -> bool:
+        return any(not is_rejection for entry in self._entries.values() for is_rejection, _ in entry)
 
     def mentions(self, record: Record) -> bool:
         return self.key(record) in self._entries

@@ -117,11 +117,12 @@ class UnrealStage(_FramesStage[_Shift]):
             outcome = self._rendered(tools, folder, record, context)
         if not self.is_lasting([outcome]):
             folder.disown()
-            self._stop_if_hopeless(tools, outcome, context)
         elif kept:
             folder.path.rename(kept.path)
         elif isinstance(outcome, Scene):
             folder.remove()
+        if isinstance(outcome, Rejection):
+            self._stop_if_hopeless(tools, outcome, context)
         return [outcome]
 
     def _rendered(
@@ -156,11 +157,10 @@ class UnrealStage(_FramesStage[_Shift]):
         settings = {name: value for name, value in self.settings().items() if name not in ("warp", "check")}
         return digest_of(self.version, settings | {"video": settings["video"] | {"crf": None}}, order.identity())
 
-    def _stop_if_hopeless(self, tools: _Shift, outcome: Scene | Rejection, context: TaskContext) -> None:
-        """Once any scene has been rendered the set-up is proven, and a resumed run gets past the bad ones."""
-        assert isinstance(outcome, Rejection)
+    def _stop_if_hopeless(self, tools: _Shift, outcome: Rejection, context: TaskContext) -> None:
+        """Once any scene has been kept, the set-up is proven, and a resumed run gets past the bad ones."""
         tools.failures += 1
-        if tools.failures >= MAX_FAILURES_BEFORE_ANY_SCENE and Ledger(context.work, self).is_empty():
+        if tools.failures >= MAX_FAILURES_BEFORE_ANY_SCENE and not Ledger(context.work, self).has_any_record():
             raise SetupError(
                 f"the first {tools.failures} scenes all failed, so the set-up is probably at fault; try `rushes doctor "
                 f"--calibrate`. The last, {outcome.source_key}: {outcome.detail}"

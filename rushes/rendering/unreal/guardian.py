@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 import psutil
 
@@ -27,22 +28,25 @@ def guard(command: list[str]) -> int:
     except OSError as error:
         print(f"Error: {command[0]} cannot be run: {error}", flush=True)
         return 1
-    is_over = threading.Event()
+    endings: SimpleQueue[None] = SimpleQueue()
 
     def end_after_editor() -> None:
         editor.wait()
-        is_over.set()
+        endings.put(None)
 
     def end_after_worker() -> None:
         os.read(sys.stdin.fileno(), 1)
-        is_over.set()
+        endings.put(None)
 
     for wait in (end_after_editor, end_after_worker):
         threading.Thread(target=wait, daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: is_over.set())
+    signal.signal(signal.SIGTERM, lambda *_: endings.put(None))
     # A crashed editor's children pass to another parent, so they are noted while it lives.
     tree: list[psutil.Process] = []
-    while not is_over.wait(CENSUS_INTERVAL_S):
+    while True:
+        with suppress(Empty):
+            endings.get(timeout=CENSUS_INTERVAL_S)
+            break
         tree = _with_descendants(tree)
     for process in _with_descendants(tree):
         with suppress(psutil.Error):

@@ -14,7 +14,7 @@ import psutil
 from rushes.rendering.unreal import guardian
 from rushes.rendering.unreal.remote_execution import RemoteSettings, connect
 from rushes.rendering.unreal.session import EditorFailure, EditorSession
-from rushes.schemas.errors import SetupError, UsageError
+from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.unreal_config import UnrealConfig
 
 PROTOCOL = 1
@@ -26,6 +26,7 @@ HEADLESS_ARGUMENTS = (
     *("-RenderOffscreen", "-unattended", "-nosplash", "-nopause", "-nosound"),
     *("-NoTextureStreaming", "-stdout", "-UTF8Output"),
 )
+LOG_FILES = ("editor.log", "output.log")
 QUIT_TIMEOUT_S = 30
 
 
@@ -75,7 +76,7 @@ def started_editor(config: UnrealConfig, folder: Path, gpu: int | None = None) -
             yield editor
         finally:
             if editor.is_idle:
-                with suppress(EditorFailure, OSError):  # An editor may crash on its way out, after good work.
+                with suppress(RushesError, OSError):  # An editor may crash on its way out, after good work.
                     editor.ask({"kind": "stop"}, timeout_s=QUIT_TIMEOUT_S)
 
 
@@ -96,7 +97,7 @@ def headless_command(config: UnrealConfig, script: Path, log: Path, gpu: int) ->
 
 @contextmanager
 def _headless(config: UnrealConfig, mailbox: Path, gpu: int) -> Iterator[EditorSession]:
-    log, output = mailbox.with_name("editor.log"), mailbox.with_name("output.log")
+    log, output = map(mailbox.with_name, LOG_FILES)
     log.unlink(missing_ok=True)
     with _runnable_script() as script, output.open("wb") as output_file:
         process = subprocess.Popen(

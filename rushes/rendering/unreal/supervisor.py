@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from rushes.rendering.unreal.launching import started_editor
+from rushes.rendering.unreal.launching import LOG_FILES, started_editor
 from rushes.rendering.unreal.session import EditorFailure, EditorSession
 from rushes.schemas.errors import SetupError
 from rushes.schemas.unreal_config import UnrealConfig
@@ -21,6 +21,7 @@ class Supervisor:
         self._config, self._work, self._gpu = config, work, gpu
         self._running = ExitStack()
         self._editor: EditorSession | None = None
+        self._logs: list[Path] = []
         self._tasks = 0
 
     def run(self, name: str, task: Callable[[EditorSession], ResultT]) -> ResultT:
@@ -48,16 +49,14 @@ class Supervisor:
             raise
 
     def _start(self) -> EditorSession:
-        self._folder = self._running.enter_context(self._work.scratch_folder())
-        editor = self._running.enter_context(started_editor(self._config, self._folder, self._gpu))
+        folder = self._running.enter_context(self._work.scratch_folder())
+        self._logs = [folder / name for name in LOG_FILES]
+        editor = self._running.enter_context(started_editor(self._config, folder, self._gpu))
         if problems := editor.description["problems"]:
-            raise SetupError(f"Unreal cannot render this project. {' '.join(problems)}")
+            raise SetupError(f"Unreal cannot render this project: {'; '.join(problems)}")
         return editor
 
     def _keep_logs(self, name: str) -> None:
-        for log in self._folder.glob("*.log"):
-            with (
-                suppress(OSError),
-                self._work.writing(Path(self._work.root, LOGS_FOLDER, f"{name}.{log.name}")) as copy,
-            ):
+        for log in filter(Path.exists, self._logs):
+            with self._work.writing(self._work.root / LOGS_FOLDER / f"{name}.{log.name}") as copy:
                 shutil.copyfile(log, copy)

@@ -28,7 +28,7 @@ def survey_project(editor: EditorSession, config: UnrealConfig, duration_s: floa
         environments=[EnvironmentEntry(name=level, is_indoor=False) for level in found["levels"]],
         characters=[_character(entry) for entry in found["characters"] if entry["animations"]],
     )
-    problems = [f"{entry['path']}: {entry['reason']}" for entry in found["skipped"]]
+    problems = [_with_path(entry["path"], entry["reason"]) for entry in found["skipped"]]
     project = editor.description["project_file"].replace("\\", "/").rpartition("/")[2]
     return _usable(Survey(project=project, catalogue=catalogue, problems=problems), config)
 
@@ -51,6 +51,10 @@ def survey_with_levels(supervisor: Supervisor, config: UnrealConfig, duration_s:
             problems.append(f"{entry.name}: no floor with collision and room to stand was found")
     catalogue = survey.catalogue.model_copy(update={"environments": environments})
     return _usable(Survey(project=survey.project, catalogue=catalogue, problems=problems), config)
+
+
+def _with_path(path: str, reason: str) -> str:
+    return reason if path in reason else f"{path}: {reason}"
 
 
 def _character(entry: Message) -> CharacterEntry:
