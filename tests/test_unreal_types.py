@@ -1,4 +1,4 @@
-"""The editor's scripts cannot be run in Unreal here, so they are checked against its API as text."""
+"""The editor's scripts are checked against its API as text, since no test has a real editor."""
 
 import ast
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.unreal_standin import StandIn
 from tests.unreal_stubs import dumped_classes, installed_dump, repaired_stub
 
 FOLDER = Path(__file__).parents[1] / "rushes/ue5_scripts"
@@ -93,3 +94,10 @@ def test_properties_that_are_named_in_strings_exist(dump):
     assert [
         (name, kind) for name, kinds in owners.items() for kind in kinds if f"``{name}``" not in classes[kind]
     ] == []
+
+
+def test_the_installed_dump_does_not_shadow_the_stand_in(dump, tmp_path):
+    log = StandIn(tmp_path, version="5.3").run_python(
+        "import unreal; print('is', unreal.SystemLibrary.get_engine_version())"
+    )
+    assert "is 5.3." in log

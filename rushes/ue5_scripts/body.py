@@ -52,8 +52,7 @@ class Body:
         self.mesh, self.height_cm = mesh, standing_height_cm(mesh)
         self._options = unreal.AnimPoseEvaluationOptions()
         self._options.optional_skeletal_mesh = mesh
-        if hasattr(self._options, "incorporate_root_motion_into_pose"):  # From 5.4.
-            self._options.incorporate_root_motion_into_pose = False  # Obey Force Root Lock, as playback does.
+        self._options.incorporate_root_motion_into_pose = False  # Obey Force Root Lock, as playback does.
 
         poses, pose = unreal.AnimPoseExtensions, self._pose(any_clip, 0)
         names = [str(name) for name in poses.get_bone_names(pose) if not _NO_FLESH.search(str(name).lower())]
