@@ -98,6 +98,6 @@ def test_properties_that_are_named_in_strings_exist(dump):
 
 def test_the_installed_dump_does_not_shadow_the_stand_in(dump, tmp_path):
     log = StandIn(tmp_path, version="5.3").run_python(
-        "import unreal; print('is', unreal.SystemLibrary.get_engine_version())"
+        "import unreal; print('is ' + unreal.SystemLibrary.get_engine_version())"
     )
     assert "is 5.3." in log
