@@ -17,11 +17,11 @@ _POLE_COSINE = 1e-5
 
 
 def to_unreal_points(points_m: Floats) -> Floats:
-    return points_m @ _TO_UNREAL.T * CM_PER_M
+    return np.asarray(points_m @ _TO_UNREAL.T * CM_PER_M)
 
 
 def from_unreal_points(points_cm: Floats) -> Floats:
-    return points_cm @ _TO_UNREAL / CM_PER_M
+    return np.asarray(points_cm @ _TO_UNREAL / CM_PER_M)
 
 
 def to_unreal_yaw(heading_deg: float) -> float:
@@ -80,7 +80,7 @@ def _angles_deg(camera_to_world: Floats, pole_yaw_deg: float) -> Floats:
     # Roll is measured from the yaw that was chosen, so the pose stays right where any yaw would do.
     _, level_right, level_up = _unrolled_axes(pitch, yaw)
     roll = np.arctan2(-(right * level_up).sum(axis=-1), (right * level_right).sum(axis=-1))
-    return np.degrees(np.stack([pitch, yaw, roll], axis=-1))
+    return np.stack([np.degrees(angle) for angle in (pitch, yaw, roll)], axis=-1)
 
 
 def _unrolled_axes(pitch: Floats, yaw: Floats) -> tuple[Floats, Floats, Floats]:

@@ -21,7 +21,7 @@ from rushes.rendering.unreal.exr_frames import (
 )
 from rushes.rendering.unreal.filming import render_job
 from rushes.rendering.unreal.session import EditorSession
-from rushes.schemas.arrays import Bools, Floats, Pixels
+from rushes.schemas.arrays import Bools, Floats
 from rushes.schemas.finding import Finding
 from rushes.schemas.scene_plan import ScenePlan
 from rushes.schemas.unreal_config import UnrealConfig
@@ -35,8 +35,8 @@ MAX_BLENDED_SHARE = 0.002
 MAX_LOST_SHARE = 0.1
 GREY_LEVELS = (85, 150)
 """It is 118 in sRGB, 181 if encoded twice, and 46 if not at all."""
-MIN_CONTRAST = 16
-"""In 8-bit levels, between the plates and the background."""
+MIN_CONTRAST = 0.005
+"""Linear, between the plates and the background."""
 ENGINE_DIFFERS = "No option of rushes mends this. Do not build with this engine; report its version with this output."
 
 
@@ -55,20 +55,21 @@ def measure(folder: Path) -> list[Finding]:
     expected_m, plates = zip(*(scene.expected_view(plan, paths[each]) for each in pictures), strict=True)
     stored_cm = [raw.unchecked_pixels(camera, "depth", frame)[0] for camera, frame in pictures]
     depths_m = [depth_in_metres(depth_cm) for depth_cm in stored_cm]
-    levels = [srgb_pixels(raw.unchecked_pixels(camera, "colour", frame))[..., 1] for camera, frame in pictures]
-    masks: dict[Layer, list[Bools]] = {
-        "colour": [_bright(picture) for picture in levels],
+    greens = [raw.unchecked_pixels(camera, "colour", frame)[1].astype(np.float32) for camera, frame in pictures]
+    coverages: dict[Layer, list[Floats]] = {
+        "colour": [_coverage(green) for green in greens],
         # Against the picture's own background, which need not have been taken for sky.
-        "depth": [~np.isclose(depth_m, np.median(depth_m), rtol=0.01) for depth_m in depths_m],
+        "depth": [1.0 - np.isclose(depth_m, np.median(depth_m), rtol=0.01) for depth_m in depths_m],
     }
     expected_px = [plate_centres_px(each) for each in plates]
+    precision = _precision(stored_cm)
     findings = [
-        _precision(stored_cm),
-        _sky(stored_cm[0]),
-        *_depth_model(depths_m[0], expected_m[0], masks["depth"][0], plan),
-        _encoding(levels[0]),
+        precision,
+        *([_sky(stored_cm[0])] if precision.is_sound else []),  # Half floats cannot hold the sky's value.
+        *_depth_model(depths_m[0], expected_m[0], coverages["depth"][0] > 0, plan),
+        _encoding(greens[0]),
         *_headers(raw, plan, paths),
-        *(finding for layer in LAYERS for finding in _positions(layer, masks[layer], expected_px, plan)),
+        *(finding for layer in LAYERS for finding in _positions(layer, coverages[layer], expected_px, plan)),
     ]
     # Any fault above would show again in these, and hide its cause.
     if all(finding.is_sound for finding in findings):
@@ -76,13 +77,14 @@ def measure(folder: Path) -> list[Finding]:
     return findings
 
 
-def _bright(levels: Pixels) -> Bools:
-    background, plate = np.percentile(levels, [50, 99])
-    return np.asarray(levels > background + max(plate - background, MIN_CONTRAST) / 2)
+def _coverage(linear: Floats) -> Floats:
+    """How much of each pixel is plate, to which linear light is proportional."""
+    background, plate = np.percentile(linear, [50, 99])
+    return np.asarray(np.clip((linear - background) / max(plate - background, MIN_CONTRAST), 0, 1))
 
 
-def _encoding(levels: Pixels) -> Finding:
-    level, (low, high) = np.percentile(levels, 99), GREY_LEVELS
+def _encoding(linear: Floats) -> Finding:
+    level, (low, high) = np.percentile(srgb_pixels([linear]), 99), GREY_LEVELS
     found = f"middle grey comes out at {level:.0f} of 255 (limits {low} and {high})"
     advice = "Colour must be linear after the tone curve. Check the project's OpenColorIO, HDR and exposure settings."
     return Finding("colour encoding", bool(low <= level <= high), found, advice)
@@ -137,12 +139,12 @@ def _headers(raw: RawFrames, plan: ScenePlan, paths: Floats) -> Iterator[Finding
     yield Finding("recorded poses", not pose, pose or "as planned in every header", ENGINE_DIFFERS)
 
 
-def _positions(layer: Layer, masks: list[Bools], expected: list[Floats], plan: ScenePlan) -> Iterator[Finding]:
+def _positions(layer: Layer, coverages: list[Floats], expected: list[Floats], plan: ScenePlan) -> Iterator[Finding]:
     velocities_px = scene.plate_velocities_px(plan)
-    offsets = np.reshape(list(map(offsets_px, masks, expected)), velocities_px.shape)
+    offsets = np.reshape(list(map(offsets_px, coverages, expected)), velocities_px.shape)
     fit = fit_alignment(offsets, np.reshape(expected, offsets.shape), velocities_px)
     if fit is None:
-        found = "no camera shows the plates where they stand" if np.any(masks) else "the pictures are blank"
+        found = "no camera shows the plates where they stand" if np.any(coverages) else "the pictures are blank"
         yield Finding(f"{layer} cameras", False, found, ENGINE_DIFFERS)
         return
     is_timely = abs(fit.lag_frames) <= MAX_LAG_FRAMES

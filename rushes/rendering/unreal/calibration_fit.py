@@ -5,11 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rushes.schemas.arrays import Bools, Floats, Ints
+from rushes.schemas.arrays import Floats, Ints
 
 MIN_PLATE_PIXELS = 100
-MAX_SCATTER_PX = 0.6
-"""Root mean square, in one picture. Rounding outlines to whole pixels gives up to half of this."""
+MAX_SCATTER_PX = 0.7
+"""Root mean square, in one picture. Rounding outlines to whole pixels alone can give 0.5."""
 MIN_FOUND_SHARE = 0.8
 
 
@@ -23,18 +23,20 @@ class Alignment(NamedTuple):
     """(C, T) what is left unexplained. Infinite where the plates were not found."""
 
 
-def plate_centres_px(plates: Ints) -> Floats:
+def plate_centres_px(plates: Ints, coverage: Floats | None = None) -> Floats:
     """The centroid of each number from 1 up, as (x, y) from the picture's middle."""
     rows, columns = np.nonzero(plates)
     numbers, (height, width) = plates[rows, columns] - 1, plates.shape
-    sums = [np.bincount(numbers, columns + 0.5 - width / 2), np.bincount(numbers, rows + 0.5 - height / 2)]
-    return np.stack(sums, axis=-1) / np.bincount(numbers)[:, None]
+    weights = np.ones(len(rows)) if coverage is None else coverage[rows, columns]
+    sums = [np.bincount(numbers, weights * (at + 0.5)) for at in (columns - width / 2, rows - height / 2)]
+    return np.stack(sums, axis=-1) / np.bincount(numbers, weights)[:, None]
 
 
-def offsets_px(is_plate: Bools, expected_px: Floats) -> Floats:
+def offsets_px(coverage: Floats, expected_px: Floats) -> Floats:
     """From each expected centre to the nearest patch. NaN for a plate whose patch is nearer to another."""
-    _, patches, figures, _ = cv2.connectedComponentsWithStats(is_plate.astype(np.uint8))
-    found_px = plate_centres_px(np.asarray(patches, int))[figures[1:, cv2.CC_STAT_AREA] >= MIN_PLATE_PIXELS]
+    with_rims = cv2.dilate((coverage > 0.5).astype(np.uint8), np.ones((3, 3)))
+    _, patches, figures, _ = cv2.connectedComponentsWithStats(with_rims)
+    found_px = plate_centres_px(np.asarray(patches, int), coverage)[figures[1:, cv2.CC_STAT_AREA] >= MIN_PLATE_PIXELS]
     if not len(found_px):
         return np.full_like(expected_px, np.nan)
     distances_px = np.linalg.norm(found_px - expected_px[:, None], axis=-1)
@@ -52,7 +54,7 @@ def fit_alignment(offsets: Floats, expected_px: Floats, velocities_px: Floats) -
     terms = np.stack(np.broadcast_arrays([1, 0], [0, 1], expected_px, -velocities_px), axis=-1)
     is_found = np.isfinite(offsets)
     has_plates = is_found.mean(axis=(2, 3)) >= MIN_FOUND_SHARE
-    cameras = list(np.flatnonzero(has_plates[:, 1:-1].all(axis=1)))
+    cameras: list[int] = np.flatnonzero(has_plates[:, 1:-1].all(axis=1)).tolist()
 
     def fitted(chosen: list[int]) -> Alignment:
         used = is_found[chosen, 1:-1]

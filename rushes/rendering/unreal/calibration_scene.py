@@ -43,9 +43,8 @@ def calibration_plan() -> ScenePlan:
     for name, (angles_deg, step_m) in CAMERAS.items():
         turns = rotation_matrices(np.radians(angles_deg) * (1 + 0.03 * times[:, None]))
         poses = rigid_transforms(np.diag([-1.0, -1, 1]) @ turns, EYE_M + times[:, None] * step_m)
-        slots.append(
-            CameraSlot(paths=[CameraPath(family=name, camera_to_subject=poses[:, :3].reshape(-1, 12).tolist())])
-        )
+        rows: Any = poses[:, :3].reshape(-1, 12).tolist()
+        slots.append(CameraSlot(paths=[CameraPath(family=name, camera_to_subject=rows)]))
     return ScenePlan(
         seed=0,
         index=0,
@@ -77,7 +76,8 @@ def plate_shapes() -> list[dict[str, Any]]:
 def pixel_rays(plan: ScenePlan) -> Floats:
     """(H, W, 3) through the pixel centres, in camera axes, with z = 1."""
     rows, columns = np.indices((plan.height, plan.width)) + 0.5
-    return np.stack([columns, rows, np.ones_like(rows)], axis=-1) @ np.linalg.inv(lens_intrinsics(plan)).T
+    pixels = np.stack([columns, rows, np.ones_like(rows)], axis=-1)
+    return np.asarray(pixels @ np.linalg.inv(lens_intrinsics(plan)).T)
 
 
 def expected_view(plan: ScenePlan, camera_to_world: Floats) -> tuple[Floats, Ints]:

@@ -40,7 +40,7 @@ def read_header(file: Path) -> ExrHeader:
 def read_channels(file: Path) -> dict[str, Floats]:
     """Every channel of every part, (H, W) with the top row first. Check the header's size before this."""
     try:
-        import OpenEXR
+        import OpenEXR  # type: ignore[import-not-found]
     except ImportError:
         raise SetupError("Unreal's frames need OpenEXR. In the rushes checkout: pip install '.[multicam]'") from None
     with _mapped(file) as data:
@@ -99,8 +99,10 @@ def _parse(data: mmap.mmap) -> tuple[ExrHeader, list[slice]]:
             elif attribute[1] == b"dataWindow":
                 header.windows.add(struct.unpack_from("<4i", data, start))
         # A zero ends each part's header, and a second ends the list of parts.
+        if data[at : at + 1] != b"\0":
+            raise ValueError("its header is damaged or cut short")
         at += 1
-        if not flags & _MULTI_PART or data[at : at + 1] in (b"\0", b""):
+        if not flags & _MULTI_PART or data[at : at + 1] == b"\0":
             break
     is_multi_part = bool(flags & _MULTI_PART)
     _check_whole(data, table_at=at + is_multi_part, size_at=8 if is_multi_part else 4)

@@ -102,7 +102,8 @@ class RawFrames:
             header = read_header(file)
         except ValueError as error:
             raise FrameError("missing_frames", camera, f"{file}: {error}") from None
-        for left, top, right, bottom in header.windows - {(0, 0, width - 1, height - 1)}:
+        if wrong := header.windows - {(0, 0, width - 1, height - 1)}:
+            left, top, right, bottom = wrong.pop()
             raise SetupError(
                 f"{file}: the picture is {right - left + 1}x{bottom - top + 1} from ({left}, {top}), not the plan's "
                 f"{width}x{height}. Is overscan on, or is it another plan's frame?"
@@ -146,7 +147,7 @@ def srgb_pixels(linear_planes: Iterable[Floats]) -> Pixels:
 def _srgb_by_half_float() -> Pixels:
     linear = np.nan_to_num(np.arange(2**16, dtype=np.uint16).view(np.float16)).astype(float).clip(0, 1)
     encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return np.rint(255 * encoded).astype(np.uint8)
+    return np.asarray(np.rint(255 * encoded), np.uint8)
 
 
 def _channel_names(header: ExrHeader, layer: Layer, file: Path) -> list[str]:
