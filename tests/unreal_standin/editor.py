@@ -120,8 +120,6 @@ def _tick_until_quit(script, remote):
         else:
             next(engine.render, None)
         engine.tick_slate()
-    for callback in list(engine.shutdown_callbacks.values()):
-        engine.call(callback)
     engine.records.add("quit")
     if engine.records.strikes("crash_on_quit"):
         engine.crash()

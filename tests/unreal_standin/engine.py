@@ -17,8 +17,6 @@ class Engine:
         self.plugins = set()
         self.assets = {}
         self.tick_callbacks = {}
-        self.shutdown_callbacks = {}
-        self.console_variables = {}
         self.frame = 0
         self.render = None
         self.captured = None

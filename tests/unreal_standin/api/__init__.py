@@ -10,7 +10,7 @@ from . import assets, core, render_queue, strict  # noqa: F401 (render_queue dec
 from .content import add_content
 from .levels import World, open_level
 
-NOT_THE_ENGINES = {"Asset"}
+NOT_THE_ENGINES = {"Asset", "NumberChannel"}
 PLUGIN_OF_NAME = {
     "MoviePipeline": "MovieRenderPipeline",
     "EXRCompressionFormat": "MovieRenderPipeline",

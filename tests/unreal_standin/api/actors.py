@@ -9,11 +9,10 @@ import numpy as np
 from ..solids import Solid, axes_of
 from .animation import SkeletalMesh, bounds_of
 from .assets import StaticMesh
-from .core import Rotator, Vector, vector
+from .core import Rotator, vector
 from .materials import MaterialInterface
 from .strict import Array, Class, Object, Property, declare_enum
 
-AnimationMode = declare_enum("AnimationMode", "ANIMATION_BLUEPRINT ANIMATION_SINGLE_NODE ANIMATION_CUSTOM_MODE")
 ComponentMobility = declare_enum("ComponentMobility", "STATIC STATIONARY MOVABLE")
 VisibilityBasedAnimTickOption = declare_enum(
     "VisibilityBasedAnimTickOption",
@@ -23,18 +22,15 @@ VisibilityBasedAnimTickOption = declare_enum(
 
 
 class ActorComponent(Object):
-    def get_owner(self):
-        return self._outer
-
     def _solids(self):
         return []
 
 
 class SceneComponent(ActorComponent):
-    mobility = Property("ComponentMobility", ComponentMobility.MOVABLE)
+    mobility = Property("ComponentMobility", ComponentMobility.MOVABLE, assignable=False)
 
     def set_mobility(self, new_mobility: ComponentMobility):
-        self.mobility = new_mobility
+        self.set_editor_property("mobility", new_mobility)
 
 
 class PrimitiveComponent(SceneComponent):
@@ -42,13 +38,13 @@ class PrimitiveComponent(SceneComponent):
 
 
 class StaticMeshComponent(PrimitiveComponent):
-    mobility = Property("ComponentMobility", ComponentMobility.STATIC)
-    static_mesh = Property("StaticMesh")
+    mobility = Property("ComponentMobility", ComponentMobility.STATIC, assignable=False)
+    static_mesh = Property("StaticMesh", assignable=False)
     _material = None
     _look = {}  # noqa: RUF012
 
     def set_static_mesh(self, new_mesh: StaticMesh):
-        self.static_mesh = new_mesh
+        self.set_editor_property("static_mesh", new_mesh)
         return True
 
     def set_material(self, element_index: int, material: MaterialInterface):
@@ -64,7 +60,6 @@ class StaticMeshComponent(PrimitiveComponent):
 
 class SkeletalMeshComponent(PrimitiveComponent):
     skeletal_mesh_asset = Property("SkeletalMesh")
-    animation_mode = Property("AnimationMode", AnimationMode.ANIMATION_SINGLE_NODE)
     visibility_based_anim_tick_option = Property("VisibilityBasedAnimTickOption", VisibilityBasedAnimTickOption(1))
 
     def set_skeletal_mesh_asset(self, new_mesh: SkeletalMesh):
@@ -98,10 +93,8 @@ def placed(solids, placement):
 
 class Actor(Object):
     root_component = Property("SceneComponent", writable=False)
-    tags = Property("Array[Name]", ())
     _parts = (("root_component", SceneComponent, "DefaultSceneRoot"),)
     _transient = False
-    _collides = True
 
     def __init__(self, outer=None, name="None"):
         super().__init__(outer, name)
@@ -113,11 +106,6 @@ class Actor(Object):
 
     def _own_solids(self):
         return [solid for component in self._components for solid in component._solids()]
-
-    def _place(self, first, values):
-        self._placement = (*self._placement[:first], *values.to_tuple(), *self._placement[first + 3 :])
-        if hasattr(self._outer, "_edited"):
-            self._outer._edited()
 
     def get_actor_label(self, create_if_none: bool = True):
         return self._label
@@ -131,22 +119,8 @@ class Actor(Object):
     def get_actor_rotation(self):
         return Rotator(*self._placement[3:6])
 
-    def set_actor_location(self, new_location: Vector, sweep: bool, teleport: bool):
-        self._place(0, new_location)
-
-    def set_actor_rotation(self, new_rotation: Rotator, teleport_physics: bool):
-        self._place(3, new_rotation)
-        return True
-
-    def set_actor_scale3d(self, new_scale3d: Vector):
-        self._place(6, new_scale3d)
-
-    def set_actor_enable_collision(self, new_actor_enable_collision: bool):
-        self._collides = new_actor_enable_collision
-
     def get_actor_bounds(self, only_colliding_components: bool, include_from_child_actors: bool = False):
-        solids = placed(self._own_solids(), self._placement) if self._collides or not only_colliding_components else []
-        bounds = bounds_of(solids)
+        bounds = bounds_of(placed(self._own_solids(), self._placement))
         return bounds.origin, bounds.box_extent
 
     def get_components_by_class(self, component_class: Class = None) -> Array[ActorComponent]:
@@ -165,7 +139,7 @@ class StaticMeshActor(Actor):
     _parts = (("static_mesh_component", StaticMeshComponent, "StaticMeshComponent0"),)
 
     def set_mobility(self, mobility: ComponentMobility):
-        self.static_mesh_component.mobility = mobility
+        self.static_mesh_component.set_mobility(mobility)
 
 
 class SkeletalMeshActor(Actor):

@@ -31,7 +31,7 @@ def bounds_of(solids):
 
 
 class Skeleton(Asset):
-    compatible_skeletons = Property("Array[Skeleton]", ())
+    compatible_skeletons = Property("Array[Skeleton]", (), assignable=False)
     _is_humanoid = True
 
 
@@ -81,17 +81,16 @@ class AnimSequence(AnimSequenceBase):
         additive = "AAT_LocalSpaceBase" if self._values["additive_anim_type"].value else "AAT_None"
         return _skeleton_tag(self) | {"SequenceLength": f"{self.sequence_length:f}", "AdditiveAnimType": additive}
 
-    def _pose(self, time_s, stature, root_locked=False):
-        time_s = min(max(time_s, 0.0), self.sequence_length)
-        return figures.local_pose(self.get_name(), time_s, stature, root_locked or self._values["force_root_lock"])
+    def _pose(self, time_s, stature, extracts_root=False, ignores_lock=False):
+        locked = self._values["force_root_lock"] or (extracts_root and self._values["enable_root_motion"])
+        return figures.local_pose(self.get_name(), time_s, stature, locked and not ignores_lock)
 
 
 class AnimPoseEvaluationOptions(StructBase):
     evaluation_type = Property("AnimDataEvalType", AnimDataEvalType.RAW)
     should_retarget = Property("bool", True)
     extract_root_motion = Property("bool", False)
-    if engine.is_5_6:
-        incorporate_root_motion_into_pose = Property("bool", True)
+    incorporate_root_motion_into_pose = Property("bool", True)
     optional_skeletal_mesh = Property("SkeletalMesh")
     retrieve_additive_as_full_pose = Property("bool", True)
     evaluate_curves = Property("bool", True)
@@ -132,9 +131,12 @@ class AnimPoseExtensions(Object):
         """Without a mesh the pose has the skeleton's proportions, not the character's."""
         mesh = evaluation_options.optional_skeletal_mesh
         stature = mesh._stature if mesh and evaluation_options.should_retarget else 1.0
-        keeps_travel = engine.is_5_6 and evaluation_options.incorporate_root_motion_into_pose
-        locked = evaluation_options.extract_root_motion and not keeps_travel
-        return _anim_pose(animation_sequence_base._pose(time, stature, locked), stature)
+        if not 0 <= np.float32(time) <= animation_sequence_base.sequence_length:
+            engine.log("LogAnimationPoseScripting", f"Invalid time value {time:f}", "Warning")
+            return AnimPose()
+        ignores_lock = evaluation_options.incorporate_root_motion_into_pose
+        local = animation_sequence_base._pose(time, stature, evaluation_options.extract_root_motion, ignores_lock)
+        return _anim_pose(local, stature)
 
     @staticmethod
     def get_reference_pose(skeleton: Skeleton):

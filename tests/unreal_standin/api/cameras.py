@@ -60,10 +60,6 @@ class CameraFocusSettings(StructBase):
     manual_focus_distance = Property("float32", 100000.0)
 
 
-class PlateCropSettings(StructBase):
-    aspect_ratio = Property("float32", 0.0)
-
-
 class CameraComponent(SceneComponent):
     constrain_aspect_ratio = Property("bool", True)
     post_process_blend_weight = Property("float32", 1.0)
@@ -75,7 +71,6 @@ class CineCameraComponent(CameraComponent):
     filmback = Property("CameraFilmbackSettings", (23.76, 13.365))
     lens_settings = Property("CameraLensSettings", (4.0, 1000.0, 1.2, 22.0))
     focus_settings = Property("CameraFocusSettings", ())
-    crop_settings = Property("PlateCropSettings", ())
     current_focal_length = Property("float32", 35.0)
     current_aperture = Property("float32", 2.8)
     override_custom_near_clipping_plane = Property("bool", False)

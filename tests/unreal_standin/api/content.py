@@ -43,7 +43,7 @@ def add_content():
 def _block(world, centre, size, colour, yaw=0, shape="Cube", pattern_cm=170.0):
     actor = world._spawn(StaticMeshActor, (*centre, 0, 0, yaw, *(side / 100 for side in size)))
     mesh = actor.static_mesh_component
-    mesh.static_mesh = find_asset(f"/Engine/BasicShapes/{shape}")
+    mesh.set_static_mesh(find_asset(f"/Engine/BasicShapes/{shape}"))
     mesh._look = {"colour": colour, "pattern_cm": pattern_cm}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..engine import engine
 from ..solids import angles_of, axes_of
-from .strict import Array, Class, Object, Property, StructBase, checked
+from .strict import Class, Object, Property, StructBase, checked
 
 
 class Vector(StructBase):
@@ -20,18 +20,6 @@ class Vector(StructBase):
 
     def _array(self):
         return np.array(list(self._values.values()))
-
-    def __add__(self, other):
-        return vector(self._array() + other._array())
-
-    def __sub__(self, other):
-        return vector(self._array() - other._array())
-
-    def __mul__(self, factor):
-        return vector(self._array() * factor)
-
-    def length(self):
-        return float(np.linalg.norm(self._array()))
 
 
 def vector(array):
@@ -125,12 +113,6 @@ class PythonScriptLibrary(Object):
     pass
 
 
-class PluginBlueprintLibrary(Object):
-    @staticmethod
-    def get_enabled_plugin_names() -> Array[str]:
-        return sorted(engine.plugins)
-
-
 class Paths(Object):
     """The engine gives paths relative to its own binary."""
 
@@ -145,10 +127,6 @@ class Paths(Object):
     @staticmethod
     def project_saved_dir():
         return Paths.project_dir() + "Saved/"
-
-    @staticmethod
-    def project_content_dir():
-        return Paths.project_dir() + "Content/"
 
     @staticmethod
     def convert_relative_path_to_full(path: str, base_path: str = ""):
@@ -179,45 +157,24 @@ def log_error(arg):
     engine.log("LogPython", str(arg), "Error")
 
 
-def log_flush():
-    engine.log_file.flush()
-
-
 def register_slate_post_tick_callback(callable):
-    return _register(engine.tick_callbacks, callable)
+    if not hasattr(callable, "__call__"):  # noqa: B004 (the engine's name for the argument hides the built-in)
+        raise TypeError(f"Given argument '{type(callable).__name__}' is not callable")
+    engine.tick_callbacks[handle := _DelegateHandle()] = callable
+    return handle
 
 
 def unregister_slate_post_tick_callback(handle):
-    _unregister(engine.tick_callbacks, handle)
-
-
-def register_python_shutdown_callback(callable):
-    return _register(engine.shutdown_callbacks, callable)
-
-
-def unregister_python_shutdown_callback(handle):
-    _unregister(engine.shutdown_callbacks, handle)
+    if not isinstance(handle, _DelegateHandle):
+        raise TypeError(f"Failed to convert argument '{type(handle).__name__}' to '_DelegateHandle'")
+    engine.tick_callbacks.pop(handle, None)
 
 
 class _DelegateHandle:
     pass
 
 
-def _register(callbacks, function):
-    if not callable(function):
-        raise TypeError(f"Given argument '{type(function).__name__}' is not callable")
-    callbacks[handle := _DelegateHandle()] = function
-    return handle
-
-
-def _unregister(callbacks, handle):
-    if not isinstance(handle, _DelegateHandle):
-        raise TypeError(f"Failed to convert argument '{type(handle).__name__}' to '_DelegateHandle'")
-    callbacks.pop(handle, None)
-
-
 FUNCTIONS = (
-    *(get_editor_subsystem, log, log_warning, log_error, log_flush),
+    *(get_editor_subsystem, log, log_warning, log_error),
     *(register_slate_post_tick_callback, unregister_slate_post_tick_callback),
-    *(register_python_shutdown_callback, unregister_python_shutdown_callback),
 )

@@ -41,7 +41,7 @@ class World(Asset):
 
     @functools.cached_property
     def _colliders(self):
-        actors = [actor for actor in self._actors if isinstance(actor, StaticMeshActor) and actor._collides]
+        actors = [actor for actor in self._actors if isinstance(actor, StaticMeshActor)]
         pairs = [(actor, solid) for actor in actors for solid in placed(actor._own_solids(), actor._placement)]
         corners = np.array([solid.corners() for _, solid in pairs]).reshape(-1, 8, 3)
         return pairs, corners.min(1), corners.max(1)

@@ -18,7 +18,6 @@ class MoviePipelineExecutorJob(Object):
     job_name = Property("str", "")
     sequence = Property("SoftObjectPath", ())
     map = Property("SoftObjectPath", ())
-    author = Property("str", "")
 
     def __init__(self, outer=None, name="None"):
         super().__init__(outer, name)
@@ -91,15 +90,12 @@ class MoviePipelineExecutorBase(Object):
         engine.render = self._play(pipeline_queue._jobs)
 
     def _play(self, jobs):
-        """One step a tick. Assets are looked up only when their job starts."""
-        success = True
+        """One step a tick. A job that cannot start ends the queue, which still reports success."""
         for number, job in enumerate(jobs, start=1):
             yield
             engine.log("LogMovieRenderPipeline", f"MoviePipelineLinearExecutorBase starting job [{number}/{len(jobs)}]")
             if problem := _problem_with(job):
                 engine.log("LogMovieRenderPipeline", problem, "Error")
-                self.on_executor_errored_delegate._broadcast(self, None, True, problem)
-                success = False
                 break
             level = find_asset(job.map._path)
             world = engine.world if engine.world._package == level._package else level._loaded()
@@ -114,7 +110,7 @@ class MoviePipelineExecutorBase(Object):
         yield
         engine.log("LogMovieRenderPipeline", f"MoviePipelineLinearExecutorBase finished {len(jobs)} jobs.")
         engine.render, self._rendering = None, False
-        self.on_executor_finished_delegate._broadcast(self, success)
+        self.on_executor_finished_delegate._broadcast(self, not self._cancelled)
 
 
 def _problem_with(job):

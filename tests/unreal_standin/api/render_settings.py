@@ -21,7 +21,6 @@ class MoviePipelineOutputSetting(MoviePipelineSetting):
     output_directory = Property("DirectoryPath", ("{project_dir}/Saved/MovieRenders/",))
     file_name_format = Property("str", "{sequence_name}.{frame_number}")
     output_resolution = Property("IntPoint", (1920, 1080))
-    use_custom_frame_rate = Property("bool", False)
     override_existing_output = Property("bool", True)
     zero_pad_frame_numbers = Property("int", 4)
     frame_number_offset = Property("int", 0)
@@ -45,7 +44,6 @@ class MoviePipelinePostProcessPass(StructBase):
 class MoviePipelineDeferredPassBase(MoviePipelineSetting):
     disable_multisample_effects = Property("bool", False)
     additional_post_process_materials = Property("Array[MoviePipelinePostProcessPass]", ())
-    render_main_pass = Property("bool", True)
     if not engine.is_5_6:
         use32_bit_post_process_materials = Property("bool", False)
 
@@ -75,13 +73,7 @@ class MoviePipelineCameraSetting(MoviePipelineSetting):
     shutter_timing = Property("MoviePipelineShutterTiming", MoviePipelineShutterTiming.FRAME_CENTER)
 
 
-class MoviePipelineColorSetting(MoviePipelineSetting):
-    disable_tone_curve = Property("bool", False)
-
-
 class MoviePipelineConsoleVariableSetting(MoviePipelineSetting):
-    start_console_commands = Property("Array[str]", ())
-    end_console_commands = Property("Array[str]", ())
     _variables = {}  # noqa: RUF012
 
     def add_or_update_console_variable(self, name: str, value: float):

@@ -10,6 +10,7 @@ import functools
 import inspect
 import struct
 from collections.abc import MutableSequence
+from dataclasses import dataclass
 
 TYPES = {}
 
@@ -117,11 +118,13 @@ def checked(function):
     return call
 
 
+@dataclass
 class Property:
-    """`attribute=False`: reached through get_editor_property and set_editor_property alone."""
-
-    def __init__(self, kind, default=None, *, attribute=True, writable=True):
-        self.kind, self.default, self.attribute, self.writable = kind, default, attribute, writable
+    kind: str
+    default: object = None
+    attribute: bool = True  # Otherwise only get_editor_property reads it,
+    assignable: bool = True  # and only set_editor_property writes it,
+    writable: bool = True  # if anything does.
 
 
 class Wrapper:
@@ -147,10 +150,10 @@ class Wrapper:
     def __setattr__(self, name, value):
         if name.startswith("_"):
             super().__setattr__(name, value)
-        elif name in self._properties and self._properties[name].attribute:
+        elif name in self._properties and self._properties[name].attribute and self._properties[name].assignable:
             self.set_editor_property(name, value)
         else:
-            raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+            raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}' that can be set")
 
     def _property(self, name):
         if str(name) not in self._properties:
@@ -174,10 +177,6 @@ class Wrapper:
         except TypeError as error:
             raise TypeError(f"{type(self).__name__}.{name}: {error}") from None
         self._changed()
-
-    def set_editor_properties(self, properties):
-        for name, value in properties.items():
-            self.set_editor_property(name, value)
 
 
 class StructBase(Wrapper):
@@ -222,20 +221,14 @@ class Object(Wrapper):
             raise TypeError(f"Cannot cast type '{type(object).__name__}' to '{cls.__name__}'")
         return object
 
-    def get_class(self):
-        return self.static_class()
-
     def get_name(self):
         return self._name
 
     def get_outer(self):
         return self._outer
 
-    def get_outermost(self):
-        return self._outer.get_outermost() if self._outer else self
-
     def get_package(self):
-        return self.get_outermost()
+        return self._outer.get_package() if self._outer else self
 
     def get_path_name(self):
         return f"{self._outer.get_path_name()}.{self._name}" if self._outer else self._name

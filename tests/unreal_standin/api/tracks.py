@@ -15,6 +15,12 @@ TICKS_PER_S = 24000
 
 
 class MovieSceneScriptingChannel(Object):
+    pass
+
+
+class NumberChannel(MovieSceneScriptingChannel):
+    """Not a name of the engine's: what its float and double channels have in common."""
+
     def __init__(self, outer=None, name="None", default=None):
         super().__init__(outer, name)
         self._default, self._times, self._keys = default, [], []
@@ -62,11 +68,11 @@ class MovieSceneScriptingChannel(Object):
         return (self._keys[key + 1][0] - self._keys[key - 1][0]) / (self._times[key + 1] - self._times[key - 1])
 
 
-class MovieSceneScriptingDoubleChannel(MovieSceneScriptingChannel):
+class MovieSceneScriptingDoubleChannel(NumberChannel):
     pass
 
 
-class MovieSceneScriptingFloatChannel(MovieSceneScriptingChannel):
+class MovieSceneScriptingFloatChannel(NumberChannel):
     pass
 
 
