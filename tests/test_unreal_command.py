@@ -16,7 +16,9 @@ import rushes
 from rushes.cli.main import main
 from rushes.cli.summary_text import summary_text
 from rushes.geometry.rotations import transform_points
-from rushes.rendering.planning.poses import actor_to_world
+from rushes.rendering.planning.poses import actor_to_world, subject_to_world
+from rushes.rendering.unreal.launching import started_editor
+from rushes.rendering.unreal.renderer import UnrealRenderer
 from rushes.schemas.config_loading import load_config
 from rushes.schemas.conventions import WORK_MARKER_FILE
 from rushes.schemas.errors import RushesError, UsageError
@@ -127,6 +129,24 @@ def test_floor_and_subject_are_where_the_plan_puts_them(built):
         assert y[(np.hypot(x, z) < 0.6) & (y < 2.2)].max() == pytest.approx(plan.actors[0].height_m, abs=0.2)
 
 
+@pytest.mark.full
+def test_a_walking_bystander_is_drawn_where_the_planner_kept_clear(ue, out, tmp_path):
+    build(out, ue, 1, "scenes.bystander_share=1", "video.fps=4", "video.frames=7")
+    (sample,) = rushes.open_dataset(out)
+    plan, (intrinsics, poses) = sample.plan(), sample.cameras()
+    assert any("Walk" in actor.animation and abs(np.sin(np.radians(actor.heading_deg))) > 0.3 for actor in plan.actors)
+    config = load_config(rushes.MulticamConfig, assignments=settings(ue, 1)).unreal
+    with started_editor(config, tmp_path / "editor") as editor:
+        shapes = [UnrealRenderer(editor, config, None, "")._shape(actor, plan) for actor in plan.actors]
+    for frame, depth_m in enumerate(sample.depth()):
+        for shape in shapes:
+            to_camera = np.linalg.inv(poses[0, frame]) @ subject_to_world(plan.placement)
+            x, y, z = intrinsics[0, frame] @ transform_points(to_camera, shape.centres_m[frame]).T
+            seen = (z > 0) & (x > 0) & (x < z * plan.width) & (y > 0) & (y < z * plan.height)
+            drawn_m = depth_m[(y / z)[seen].astype(int), (x / z)[seen].astype(int)]
+            assert seen.sum() > 5 and np.mean(np.abs(drawn_m - z[seen]) < 0.25) > 0.6
+
+
 def test_frames_are_ingested_alone_and_never_changed(built, tmp_path):
     frames = shutil.copytree(built[0] / "frames", tmp_path / AWKWARD)
     (frames / "notes").mkdir()
@@ -168,8 +188,11 @@ def test_the_old_api_gives_the_same_scenes_with_restarts_and_on_two_gpus(built, 
 
 
 @pytest.mark.parametrize("version", ["5.3", pytest.param("5.6", marks=pytest.mark.full)])
-def test_an_open_editor_renders_and_stays_open(built, tmp_path, version):
+def test_an_open_editor_renders_and_stays_open(built, tmp_path, monkeypatch, version):
     ue, folder = StandIn(tmp_path / "ue", version), tmp_path / AWKWARD
+    for module in ("anny", "moderngl", "torch"):  # Workers get this path too.
+        (tmp_path / f"{module}.py").write_text("raise ImportError('not for Unreal')")
+    monkeypatch.syspath_prepend(tmp_path)
     with ue.open_editor() as editor:
         remote = ["unreal.launch=open", f"unreal.remote_endpoint=127.0.0.1:{editor.port}", "unreal.open_editor=Demo"]
         summary = build(folder, None, 1, *remote)
@@ -264,6 +287,22 @@ def test_bad_usage_is_refused_before_anything_is_written(ue, tmp_path, capsys, s
 
 
 @pytest.mark.full
+def test_an_editor_that_crashes_once_as_it_starts_and_lacks_python_still_serves(out, tmp_path):
+    ue = StandIn(tmp_path / "ue", without_plugins=("PythonScriptPlugin",))
+    ue.inject("crash_on_start")
+    assert build(out, ue, 1, "unreal.start_timeout_s=60").samples == 1
+    assert len(ue.launches) == 2
+
+
+@pytest.mark.full
+def test_an_open_editor_that_crashes_stops_the_job(tmp_path):
+    ue = StandIn(tmp_path / "ue")
+    ue.inject("crash")
+    with ue.open_editor() as editor, pytest.raises(RushesError, match="No open editor answered"):
+        build(tmp_path / "set", None, 3, "unreal.launch=open", f"unreal.remote_endpoint=127.0.0.1:{editor.port}")
+
+
+@pytest.mark.full
 def test_kept_frames_are_used_again_and_never_replaced(built, ue, out, tmp_path):
     frames = shutil.copytree(built[0] / "frames", tmp_path / "frames")
     before = files(frames)
@@ -277,7 +316,7 @@ def test_kept_frames_are_used_again_and_never_replaced(built, ue, out, tmp_path)
 
 @pytest.mark.full
 def test_frames_that_fail_the_check_stay_and_need_no_second_render(ue, out):
-    assert [scene.reason for scene in build(out, ue, 1, "check.max_median_error=1e-9").rejected] == ["depth_mismatch"]
+    assert [scene.reason for scene in build(out, ue, 1, "check.min_mask_coverage=1").rejected] == ["mask_coverage"]
     assert len(list(out.rglob("*.exr"))) == 12
     assert build(out, ue).samples == 1
     assert len(ue.launches) == 1 and not list(out.rglob("*.exr"))

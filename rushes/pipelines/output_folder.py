@@ -1,7 +1,7 @@
 """Taking hold of an output folder without harming what is already in it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,4 +57,8 @@ def held_for_building(root: Path) -> Iterator[WorkFolder]:
         raise RushesError(f"another job is building in {root}") from None
     with lock:
         work.clear_partials()
-        yield work
+        try:
+            yield work
+        finally:
+            with suppress(OSError):  # Workers were killed where they stood. An open editor waits for its mailbox to go.
+                work.clear_partials()

@@ -28,7 +28,7 @@ class WorkFolder:
     @contextmanager
     def scratch_folder(self) -> Iterator[Path]:
         """For files that are written side by side. It is removed afterwards, or by `clear_partials`."""
-        with TemporaryDirectory(PARTIAL_SUFFIX, dir=self.root) as folder:
+        with TemporaryDirectory(PARTIAL_SUFFIX, dir=self.root, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
     def store(self, relative_path: str, write: Callable[[Path], object]) -> StoredFile:

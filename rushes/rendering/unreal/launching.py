@@ -25,9 +25,14 @@ PROGRAMS = (
 HEADLESS_ARGUMENTS = (
     *("-RenderOffscreen", "-unattended", "-nosplash", "-nopause", "-nosound"),
     *("-NoTextureStreaming", "-stdout", "-UTF8Output"),
+    "-EnablePlugins=PythonScriptPlugin",  # Without it the editor would sit there, unable to say what it lacks.
 )
 LOG_FILES = ("editor.log", "output.log")
 QUIT_TIMEOUT_S = 30
+
+
+class CrashedOnStart(SetupError):
+    """Starting again may work."""
 
 
 def editor_program(config: UnrealConfig) -> Path:
@@ -64,10 +69,8 @@ def started_editor(config: UnrealConfig, folder: Path, gpu: int | None = None) -
         try:
             editor.description = editor.ask({"kind": "describe"}, timeout_s=timeout_s)
         except EditorFailure as failure:
-            raise SetupError(
-                "Unreal did not start serving. Check that the project opens, and that its Python Editor Script Plugin "
-                f"is enabled: {failure}"
-            ) from None
+            error = CrashedOnStart if failure.reason == "crashed" else SetupError
+            raise error(f"Unreal did not start serving. Check that the project opens: {failure}") from None
         if editor.description["protocol"] != PROTOCOL:
             raise SetupError("The editor runs the scripts of another release of rushes. Restart it.")
         if config.launch == "open":

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from rushes.rendering.unreal.launching import LOG_FILES, started_editor
+from rushes.rendering.unreal.launching import LOG_FILES, CrashedOnStart, started_editor
 from rushes.rendering.unreal.session import EditorFailure, EditorSession
 from rushes.schemas.errors import SetupError
 from rushes.schemas.unreal_config import UnrealConfig
@@ -26,14 +26,17 @@ class Supervisor:
 
     def run(self, name: str, task: Callable[[EditorSession], ResultT]) -> ResultT:
         """Tries the task again in a fresh editor after an EditorFailure, and raises the last one."""
-        for _ in range(self._config.retries):
-            with suppress(EditorFailure):
-                return self._attempt(name, task)
-        return self._attempt(name, task)
+        return self._retried(lambda: self._attempt(name, task), EditorFailure)
 
     def close(self) -> None:
         self._editor, self._tasks = None, 0
         self._running.close()
+
+    def _retried(self, action: Callable[[], ResultT], mishap: type[Exception]) -> ResultT:
+        for _ in range(self._config.retries):
+            with suppress(mishap):
+                return action()
+        return action()
 
     def _attempt(self, name: str, task: Callable[[EditorSession], ResultT]) -> ResultT:
         is_due = self._config.launch == "headless" and self._tasks >= self._config.scenes_per_editor
@@ -51,7 +54,9 @@ class Supervisor:
     def _start(self) -> EditorSession:
         folder = self._running.enter_context(self._work.scratch_folder())
         self._logs = [folder / name for name in LOG_FILES]
-        editor = self._running.enter_context(started_editor(self._config, folder, self._gpu))
+        editor = self._retried(
+            lambda: self._running.enter_context(started_editor(self._config, folder, self._gpu)), CrashedOnStart
+        )
         if problems := editor.description["problems"]:
             raise SetupError(f"Unreal cannot render this project: {'; '.join(problems)}")
         return editor
