@@ -35,7 +35,7 @@ class Shot:
 
     def add_camera(self, poses: Sequence[Pose]) -> unreal.CineCameraComponent:
         binding, actor = self._spawn(unreal.CineCameraActor)
-        camera = actor.get_cine_camera_component()
+        camera = assets.expect(actor.camera_component, unreal.CineCameraComponent, "the camera")
         _set_lens(camera, self._shoot)
         self._key_poses(binding, poses)
         section = self.sequence.add_track(unreal.MovieSceneCameraCutTrack).add_section()
@@ -84,7 +84,10 @@ class Shot:
             _key(self._channels(track)[0], [ADAPTING_STOPS_PER_S, HELD_STOPS_PER_S])
 
     def _spawn(self, kind: type[_Actor]) -> tuple[unreal.MovieSceneBindingProxy, _Actor]:
-        """The binding, and the template that its actor is copied from."""
+        """The binding, and the template that its actor is copied from.
+
+        A template is in no world, so the engine skips the actor's own functions and answers None. Use its properties.
+        """
         # 5.6 deprecates this, but its successor in LevelSequenceEditorSubsystem works only in an open Sequencer window.
         binding = self.sequence.add_spawnable_from_class(kind)
         return binding, assets.expect(binding.get_object_template(), kind, "the template of a spawnable")
