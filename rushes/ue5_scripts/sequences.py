@@ -13,6 +13,8 @@ from .performance import Performance
 
 MARGIN_FRAMES = 2
 """Movie Render Queue looks a little outside the shot while it warms up."""
+CLIP_LEAD_FRAMES = 0.005
+"""Rounding can put a frame's moment just before the frame. A clip that starts again there must already have begun."""
 ADAPTING_STOPS_PER_S = 20.0
 HELD_STOPS_PER_S = 0.02
 """The least that the engine takes."""
@@ -58,7 +60,7 @@ class Shot:
             params.animation = performance.clip.asset
             params.skip_anim_notifiers = True  # They start particles, which differ on every run.
             section.params = params
-            section.set_range(start, end)
+            section.set_range_seconds(*((frame - CLIP_LEAD_FRAMES) / self._shoot["fps"] for frame in (start, end)))
 
     def add_prop(
         self, mesh: unreal.StaticMesh, material: unreal.Material, poses: Sequence[Pose], scale: Sequence[float]
