@@ -298,7 +298,10 @@ def test_an_editor_that_crashes_once_as_it_starts_and_lacks_python_still_serves(
 def test_an_open_editor_that_crashes_stops_the_job(tmp_path):
     ue = StandIn(tmp_path / "ue")
     ue.inject("crash")
-    with ue.open_editor() as editor, pytest.raises(RushesError, match="No open editor answered"):
+    with (
+        ue.open_editor() as editor,
+        pytest.raises(RushesError, match=r"(?s)No open editor answered.*ended during `render`.*SIGSEGV"),
+    ):
         build(tmp_path / "set", None, 3, "unreal.launch=open", f"unreal.remote_endpoint=127.0.0.1:{editor.port}")
 
 

@@ -23,6 +23,8 @@ class Supervisor:
         self._editor: EditorSession | None = None
         self._logs: list[Path] = []
         self._tasks = 0
+        self._last_failure: Exception | None = None
+        """Until another editor has started. If none does, this is often why."""
 
     def run(self, name: str, task: Callable[[EditorSession], ResultT]) -> ResultT:
         """Tries the task again in a fresh editor after an EditorFailure, and raises the last one."""
@@ -44,11 +46,14 @@ class Supervisor:
             self.close()
         try:
             self._editor = self._editor or self._start()
-            self._tasks += 1
+            self._tasks, self._last_failure = self._tasks + 1, None
             return task(self._editor)
-        except (EditorFailure, SetupError):
+        except (EditorFailure, SetupError) as error:
             self._keep_logs(name)
             self.close()
+            if self._last_failure:
+                raise SetupError(f"{error}\nBefore that, {self._last_failure}") from None
+            self._last_failure = error
             raise
 
     def _start(self) -> EditorSession:
