@@ -154,6 +154,15 @@ def test_shards_are_the_same_with_two_workers_and_after_a_kill(built, tmp_path):
     assert not list(tmp_path.glob("work/*.rushes-partial"))
 
 
+@pytest.mark.parametrize(
+    ("change", "words"), [("lens.focal_mm=30", "lens.focal_mm was 20"), ("cameras.count=2", "cameras.count was 3")]
+)
+def test_another_option_does_not_replace_the_scenes_unless_asked(built, copy, change, words):
+    with pytest.raises(UsageError, match=f"{words}.*drop_unlisted"):
+        rushes.build_multicam(copy, tiny(change))
+    assert shard_bytes(copy) == shard_bytes(built)
+
+
 def test_more_scenes_keep_the_finished_ones_and_their_splits(built, copy):
     summary = rushes.build_multicam(copy, tiny("scenes.count=3", "splits.val_share=1"), workers=2)
     assert (summary.stages["render"].reused, summary.stages["render"].total) == (2, 3)
@@ -200,7 +209,7 @@ def test_a_dry_run_counts_what_can_be_reused_and_writes_nothing(built, tmp_path,
     assert reusable(tmp_path / "new") == 0
     assert not (tmp_path / "new").exists()
     assert reusable(built, "--set=shards.max_samples=1", "--set=caption.backend=local") == 2
-    assert reusable(built, "--set=lens.focal_mm=35") == 0
+    assert reusable(built, "--set=lens.focal_mm=35", "--set=shards.drop_unlisted=true") == 0
 
 
 def test_a_scenes_key_follows_the_content_of_paths_and_assets_and_not_their_place(tmp_path):

@@ -16,12 +16,16 @@ import rushes
 from rushes.cli.main import main
 from rushes.cli.summary_text import summary_text
 from rushes.geometry.rotations import transform_points
+from rushes.pipelines.unreal_stages import UnrealStage
 from rushes.rendering.planning.poses import actor_to_world, subject_to_world
 from rushes.rendering.unreal.launching import started_editor
 from rushes.rendering.unreal.renderer import UnrealRenderer
 from rushes.schemas.config_loading import load_config
 from rushes.schemas.conventions import WORK_MARKER_FILE
 from rushes.schemas.errors import RushesError, UsageError
+from rushes.schemas.scene_records import Scene
+from rushes.storage.task_context import TaskContext
+from rushes.storage.work import WorkFolder
 from tests.unreal_standin import LEVELS, StandIn
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in editor is a Linux program")
@@ -311,7 +315,7 @@ def test_kept_frames_are_used_again_and_never_replaced(built, ue, out, tmp_path)
     before = files(frames)
     assert build(out, ue, 2, f"unreal.keep_frames={frames}", "warp.rgb=true", "video.crf=30").samples == 2
     with pytest.raises(RushesError, match="not rendered with these options"):
-        build(out, ue, 2, f"unreal.keep_frames={frames}", "lens.focal_mm=24")
+        build(out, ue, 2, f"unreal.keep_frames={frames}", "lens.focal_mm=24", "shards.drop_unlisted=true")
     with pytest.raises(UsageError, match="a folder that has them all"):
         build(out, None, 2, f"unreal.frames={frames / FIRST}")
     assert files(frames) == before and not ue.launches
@@ -352,3 +356,24 @@ def test_the_manifest_records_the_unreal_options(built):
     manifest = json.loads((built[0] / "set/dataset.json").read_bytes())
     assert manifest["config"]["unreal"]["warm_up_frames"] == 2
     assert "OpenEXR" in manifest["packages"] and not manifest["models"]
+
+
+def test_a_rate_that_unreals_clock_cannot_keep_is_refused(ue, tmp_path):
+    with pytest.raises(UsageError, match="divides 24,000"):
+        build(tmp_path / "set", ue, 1, "video.fps=45")
+    assert not ue.launches
+
+
+def test_the_editors_arguments_stay_out_of_the_manifest(ue, out):
+    assert build(out, ue, 1, "unreal.arguments=-AUTH_PASSWORD=hunter2").samples == 1
+    assert "-AUTH_PASSWORD=hunter2" in ue.launches[0]["argv"]
+    assert b"hunter2" not in (out / "dataset.json").read_bytes() + (out / "index.parquet").read_bytes()
+
+
+def test_a_video_that_does_not_read_back_is_noticed(built, tmp_path):
+    stage = UnrealStage(load_config(rushes.MulticamConfig, assignments=TINY), "", "")
+    context = TaskContext(WorkFolder(tmp_path), "scene")
+    whole = rushes.open_dataset(built[0] / "set")[0].read("cam00.depth.mkv")
+    short = context.store("cam00.depth.mkv", lambda path: path.write_bytes(whole[: len(whole) // 2]))
+    with pytest.raises(RushesError, match="does not read back"):
+        stage._require_readable(Scene.model_construct(seed=0, index=0, members={"cam00.depth.mkv": short}), context)

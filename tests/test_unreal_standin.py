@@ -17,7 +17,7 @@ import json, unreal
 from unreal import *
 sequence = AssetToolsHelpers.get_asset_tools().create_asset("Shot", "/Game/T", LevelSequence, LevelSequenceFactoryNew())
 binding = sequence.add_spawnable_from_class(CineCameraActor)
-camera = binding.get_object_template().get_cine_camera_component()
+camera = binding.get_object_template().camera_component
 """
 # A camera that slides along the courtyard between two keys, rendered with every setting left at its default.
 CARELESS_RENDER = """
@@ -114,6 +114,7 @@ def test_values_keep_the_engines_traps(tmp_path):
     )
     expected = {
         "result = Rotator(10, 20, 30).roll": 10,
+        "result = binding.get_object_template().get_cine_camera_component()": None,
         "camera.filmback.sensor_width = 50; result = round(camera.filmback.sensor_width, 2)": 23.76,
         "passes = MoviePipelineDeferredPassBase().additional_post_process_materials; "
         "passes[0].enabled = True; result = passes[0].enabled": False,

@@ -22,7 +22,7 @@ def assemble(
     described: Sequence[Described],
     rejected: Sequence[RejectedSpan],
     manifest_extras: Mapping[str, Any] | None = None,
-    unused_sections: set[str] | None = None,
+    unrecorded_options: Any = None,
 ) -> Manifest:
     """Published shards whose samples are all still wanted stay as they are; the other samples go into new ones."""
     runner, config, stages, previous = job.runner, job.config, job.stages, job.previous
@@ -56,7 +56,7 @@ def assemble(
     packages = {package for stage in stages for package in stage.packages}
     manifest = Manifest(
         kind=config.kind,
-        config=config.model_dump(mode="json", exclude=unused_sections),
+        config=config.model_dump(mode="json", exclude=unrecorded_options),
         packages={"rushes": rushes.__version__, **{name: metadata.version(name) for name in sorted(packages)}},
         models={role: model for stage in stages for role, model in stage.models().items()},
         members=sorted(described[0][0].members) if described else [],

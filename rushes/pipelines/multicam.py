@@ -1,5 +1,6 @@
 """A seed to a dataset of scenes: what `rushes multicam` does."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -75,6 +76,12 @@ def build_multicam(
     from rushes.pipelines.job import started_job
 
     progress, config = progress or Progress(), inputs.config
+    if inputs.unreadable_assets:
+        logging.getLogger("rushes").warning(
+            "Leaving out %d input(s); the summary lists them. The first: %a",
+            len(inputs.unreadable_assets),
+            inputs.unreadable_assets[0],
+        )
     check = partial(check_keeps_scenes, config=config, inputs=inputs)
     with started_job(Path(output).absolute(), config, inputs.stages, check, workers, progress) as job:
         outcome = job.runner.run(job.stages, inputs.orders)
@@ -96,8 +103,9 @@ def build_multicam(
             described = [sample_of_scene(scene, config.video, splits[scene.environment]) for scene in scenes]
             unreadable = [path_text(problem) for problem in inputs.unreadable_assets]
             facts = {"environment_splits": splits, "credits": inputs.credits, "unreadable_assets": unreadable}
-            unused = {"unreal"} if config.render.backend == "gl" else None
-            shards = len(assemble(job, described, rejected, facts, unused).shards)
+            # An editor's arguments may hold passwords.
+            unrecorded = {"unreal": True if config.render.backend == "gl" else {"arguments"}}
+            shards = len(assemble(job, described, rejected, facts, unrecorded).shards)
     return Summary(
         output=Path(output),
         files=0,
@@ -108,15 +116,23 @@ def build_multicam(
         stages=dict(progress.stages),
         wall_s=time.monotonic() - started_s,
         families=Counter(family for scene in scenes for family in scene.families),
-        notices=_notices(inputs, shares, [splits[scene.environment] for scene in scenes]),
+        notices=_notices(inputs, shares, scenes, splits),
     )
 
 
-def _notices(inputs: SceneInputs, shares: Mapping[str, float], scene_splits: Sequence[str]) -> list[str]:
-    empty = [
+def _notices(
+    inputs: SceneInputs, shares: Mapping[str, float], scenes: Sequence[Scene], splits: Mapping[str, str]
+) -> list[str]:
+    scene_splits = {splits[scene.environment] for scene in scenes}
+    notices = [
         f"The {split} split is empty: no new environment fell in its share, and stored ones never move."
         for split, share in shares.items()
         if share and scene_splits and split not in scene_splits
     ]
+    if shortened := sum(extent < 1 for scene in scenes for extent in scene.extents):
+        notices.append(
+            f"{shortened} of {sum(len(scene.extents) for scene in scenes)} camera(s) make only a part of their move, "
+            "to stay clear and keep the subject in view."
+        )
     heading = "Folder left out" if inputs.config.unreal.frames else "Asset left out"
-    return [*empty, *(f"{heading}: {problem}" for problem in inputs.unreadable_assets)]
+    return [*notices, *(f"{heading}: {problem}" for problem in inputs.unreadable_assets)]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from rushes.pipelines.scene_stages import RenderStage, SceneCaptionStage
+from rushes.pipelines.scene_stages import WITHOUT_BEARING_ON_A_SCENE, RenderStage, SceneCaptionStage
 from rushes.pipelines.stage import AnyStage
 from rushes.schemas.errors import RushesError, UsageError
 from rushes.schemas.multicam_config import MulticamConfig
@@ -72,16 +72,34 @@ def own_paths_digest(config: MulticamConfig) -> str | None:
 
 
 def check_keeps_scenes(previous: "Dataset", config: MulticamConfig, inputs: SceneInputs) -> None:
-    """Scenes take long to render, so none is dropped merely because a run has another count or seed."""
+    """Scenes take long to render, so none is dropped merely because a run has another count, seed or option."""
+    if config.shards.drop_unlisted or not len(previous):
+        return
     keys = {order.key for order in inputs.orders}
     rows = previous.index.select(["key", "seed", "scene"]).to_pylist()
-    if (unlisted := [row for row in rows if row["key"] not in keys]) and not config.shards.drop_unlisted:
+    if unlisted := [row for row in rows if row["key"] not in keys]:
         enough = f"--seed {rows[0]['seed']} and --scenes {max(row['scene'] for row in rows) + 1} or more"
         raise UsageError(
             f"{previous.root} holds {len(unlisted)} scene(s) that this run would not make, such as "
             f"{unlisted[0]['key']}. Give {'a folder that has them all' if config.unreal.frames else enough}, "
             "choose another output folder, or remove them with --set shards.drop_unlisted=true."
         )
+    stored, wanted = map(_scene_options, (MulticamConfig.model_validate(previous.manifest.config), config))
+    if changes := [
+        f"{name} was {stored[name]}, not {value}" for name, value in wanted.items() if stored[name] != value
+    ]:
+        raise UsageError(
+            f"{previous.root} holds scenes made with other options: {'; '.join(changes)}. Give the same ones, choose "
+            "another output folder, or replace the scenes with --set shards.drop_unlisted=true."
+        )
+
+
+def _scene_options(config: MulticamConfig) -> dict[str, Any]:
+    """Files may move, so of those it only counts whether there is one."""
+    sections = config.model_dump(mode="json", exclude=WITHOUT_BEARING_ON_A_SCENE)
+    options = {f"{section}.{key}": value for section, values in sections.items() for key, value in values.items()}
+    files = {"render.assets": config.render.assets, "cameras.paths": config.cameras.paths}
+    return options | {name: "given" if path else "unset" for name, path in files.items()}
 
 
 def check_loses_none_to_crashes(previous: "Dataset", rejections: Sequence[Rejection]) -> None:

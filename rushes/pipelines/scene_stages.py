@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 BASE_MEMORY_GB = 0.8
 MEMORY_GB_PER_MEGAPIXEL = 0.08
 """Summed over the cameras, each of which has its own encoders."""
-_WITHOUT_BEARING_ON_A_SCENE: Any = {
+WITHOUT_BEARING_ON_A_SCENE: Any = {
     **dict.fromkeys(("unreal", "caption", "splits", "shards"), True),
     # A scene's seed and environment are in its order, and the two files count by their content.
     "scenes": {"count", "seed", "environments", "max_environments"},
@@ -43,7 +43,7 @@ class SceneStage(RecordStage[SceneOrder, ToolsT], ABC):
     """Of the characters, the assets and the user's paths."""
 
     def settings(self) -> dict[str, Any]:
-        return self.config.model_dump(exclude=_WITHOUT_BEARING_ON_A_SCENE) | {"fingerprint": self.fingerprint}
+        return self.config.model_dump(exclude=WITHOUT_BEARING_ON_A_SCENE) | {"fingerprint": self.fingerprint}
 
     def resources(self) -> Resources:
         megapixels = self.config.cameras.count * self.config.video.width * self.config.video.height / 1e6
@@ -96,6 +96,7 @@ class SceneStage(RecordStage[SceneOrder, ToolsT], ABC):
                 **order.model_dump(include=set(SceneOrder.model_fields)),
                 frames=resolved.frames,
                 families=families,
+                extents=[slot.paths[0].extent for slot in resolved.cameras],
                 check=recording.report.cameras,
                 depth_near_m=recording.depth_near_m,
                 depth_far_m=recording.depth_far_m,

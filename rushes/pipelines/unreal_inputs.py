@@ -25,11 +25,17 @@ from rushes.schemas.scene_records import FramesOrder, SceneOrder
 from rushes.storage.files import PARTIAL_SUFFIX, digest_of, file_sha256
 from rushes.storage.work import WorkFolder
 
+TICKS_PER_S = 24_000
+"""Of a Level Sequence. Movie Render Queue may drift if a frame is not a whole number of them."""
 Format = tuple[int, int, int, int, int]
 """Width, height, frames, frames a second, cameras."""
 
 
 def surveyed_inputs(config: MulticamConfig, output: Path, may_write: bool) -> SceneInputs:
+    if TICKS_PER_S % config.video.fps:
+        raise UsageError(
+            f"video.fps: Unreal's clock needs a rate that divides {TICKS_PER_S:,}, such as 24, 25, 30 or 60"
+        )
     if config.unreal.launch == "headless":
         editor_program(config.unreal)
         project_file(config.unreal)

@@ -8,7 +8,7 @@ from rushes.pipelines.ledger import Ledger
 from rushes.pipelines.scene_stages import SceneStage
 from rushes.pipelines.stage import Outputs, Resources, ToolsT
 from rushes.rendering.unreal.scene_folder import SceneFolder
-from rushes.schemas.errors import SetupError, UsageError
+from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.records import Rejection
 from rushes.schemas.scene_plan import Catalogue
 from rushes.schemas.scene_records import FramesOrder, Scene, SceneOrder
@@ -120,6 +120,7 @@ class UnrealStage(_FramesStage[_Shift]):
         elif kept:
             folder.path.rename(kept.path)
         elif isinstance(outcome, Scene):
+            self._require_readable(outcome, context)
             folder.remove()
         if isinstance(outcome, Rejection):
             self._stop_if_hopeless(tools, outcome, context)
@@ -151,6 +152,22 @@ class UnrealStage(_FramesStage[_Shift]):
             return tools.supervisor.run(order.key, attempt)
         except EditorFailure as failure:
             return order.rejected(self.name, failure.reason, str(failure))
+
+    def _require_readable(self, scene: Scene, context: TaskContext) -> None:
+        """The raw frames are all that could make the videos again without the editor."""
+        from rushes.media.container import BadVideoError
+        from rushes.shards.verify import video_faults
+
+        def read(member: str) -> bytes:
+            return context.work.path_of(scene.members[member]).read_bytes()
+
+        video = self.config.video
+        try:
+            faults = list(video_faults(scene.members, read, (video.frames, video.width, video.height), video.fps, True))
+        except BadVideoError as error:
+            faults = [str(error)]
+        if faults:
+            raise RushesError(f"a video of {scene.key} does not read back as it was written: {faults[0]}")
 
     def _picture_digest(self, order: SceneOrder) -> str:
         """Frames outlast a change to how they are warped, checked or encoded."""

@@ -64,7 +64,8 @@ class ShardConfig(Section):
     max_samples: int = Field(default=500, ge=1, description="Most samples in a shard.")
     max_megabytes: float = Field(default=1000, gt=0, description="A shard is closed before it passes this size.")
     drop_unlisted: bool = Field(
-        default=False, description="Let a run remove the samples of sources that it is not given, or that went bad."
+        default=False,
+        description="Let a run remove stored samples whose source is left out or went bad, or replace other scenes.",
     )
 
 

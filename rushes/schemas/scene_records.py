@@ -55,6 +55,8 @@ class Scene(SceneOrder):
     frames: int
     families: list[str]
     """Of each camera's path."""
+    extents: list[float]
+    """The share of its move that each makes."""
     check: list[PairFigures]
     depth_near_m: float
     depth_far_m: float

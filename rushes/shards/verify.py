@@ -5,7 +5,7 @@ import os
 import tarfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 import numpy as np
@@ -78,6 +78,16 @@ def _shard_faults(dataset: Dataset, shard: ShardEntry, samples: list[StoredSampl
             yield f"{sample.key}: a member cannot be read: {error}"
 
 
+def video_faults(
+    members: Iterable[str], read: Callable[[str], bytes], expected: tuple[int, int, int], fps: int, decode: bool
+) -> Iterator[str]:
+    """`expected` is frames, width and height. Raises BadVideoError for a video that cannot be read."""
+    for member in (name for name in members if name.endswith(("mp4", "mkv"))):
+        shape_of = clip_shape if member.endswith("mp4") else grey_shape
+        if (shape := tuple(shape_of(read(member), decode, fps))) != expected:
+            yield f"{member} has frames, width and height {shape}, not {expected}"
+
+
 def _sample_faults(sample: StoredSample, members: list[str], decode: bool) -> Iterator[str]:
     row = sample.row
     if [span["name"] for span in row["members"]] != members:
@@ -89,11 +99,9 @@ def _sample_faults(sample: StoredSample, members: list[str], decode: bool) -> It
             yield f"its {name} is not the one in the index"
     if sample.read("txt").decode() != sample.caption:
         yield "its txt is not the caption in the index"
-    expected = (row["frames"], row["width"], row["height"])
-    for member in (name for name in members if name.endswith(("mp4", "mkv"))):
-        shape_of = clip_shape if member.endswith("mp4") else grey_shape
-        if (shape := tuple(shape_of(sample.read(member), decode, row.get("fps", FPS)))) != expected:
-            yield f"{member} has frames, width and height {shape}, not {expected}"
+    yield from video_faults(
+        members, sample.read, (row["frames"], row["width"], row["height"]), row.get("fps", FPS), decode
+    )
     if "cameras" in row:
         yield from scene_faults(sample, members)
     if "track.npz" in members:

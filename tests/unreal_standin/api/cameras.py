@@ -93,4 +93,5 @@ class CineCameraActor(CameraActor):
     _parts = (("camera_component", CineCameraComponent, "CameraComponent"),)
 
     def get_cine_camera_component(self):
-        return self.camera_component
+        """The engine runs no function of an actor that is in no world, such as a spawnable's template."""
+        return None if type(self._outer).__name__ == "LevelSequence" else self.camera_component
