@@ -23,6 +23,9 @@ from rushes.schemas.errors import RushesError
 from rushes.schemas.records import Record, Rejection
 from rushes.storage.work import WorkFolder
 
+MAX_WORKERS = 61 if os.name == "nt" else 4096
+"""Windows cannot wait on more pipes at once."""
+WINDOWS_CRASH_CODES = 0xC0000000
 Position = tuple[int, ...]
 """A record's place in the order that one worker would give: its input's position, then its own index."""
 
@@ -84,7 +87,7 @@ class LocalRunner:
 
     def __init__(self, work: WorkFolder, workers: int | None, progress: Progress) -> None:
         self.work, self.progress = work, progress
-        self.slots: list[_Worker | None] = [None] * (workers or default_workers())
+        self.slots: list[_Worker | None] = [None] * min(workers or default_workers(), MAX_WORKERS)
         self.cores_to_spare = multiprocessing.RawValue(c_bool)
         """Shared with the workers: true while there is an idle one for each that is busy."""
         self._memory_gb = psutil.virtual_memory().available / 1e9
@@ -219,6 +222,8 @@ class _Run:
         worker.stop()
         self._runner.slots[self._runner.slots.index(worker)] = None
         code = worker.process.exitcode or 0
+        if code >= WINDOWS_CRASH_CODES:
+            return Failed(f"the worker crashed with status {code:#x}", is_environment=False)
         if code >= 0:
             return Failed("a worker could not start. A script needs `if __name__ == '__main__':` around it", True)
         death = signal.Signals(-code).name

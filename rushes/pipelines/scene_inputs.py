@@ -11,6 +11,7 @@ from rushes.schemas.multicam_config import MulticamConfig
 from rushes.schemas.records import Rejection
 from rushes.schemas.scene_plan import Catalogue
 from rushes.schemas.scene_records import SceneOrder
+from rushes.schemas.unreal_config import PICTURE_OPTIONS
 from rushes.storage.files import digest_of, file_sha256
 
 if TYPE_CHECKING:
@@ -75,9 +76,9 @@ def check_keeps_scenes(previous: "Dataset", config: MulticamConfig, inputs: Scen
     """Scenes take long to render, so none is dropped merely because a run has another count, seed or option."""
     if config.shards.drop_unlisted or not len(previous):
         return
-    keys = {order.key for order in inputs.orders}
-    rows = previous.index.select(["key", "seed", "scene"]).to_pylist()
-    if unlisted := [row for row in rows if row["key"] not in keys]:
+    environments = {order.key: order.environment for order in inputs.orders}
+    rows = previous.index.select(["key", "seed", "scene", "environment"]).to_pylist()
+    if unlisted := [row for row in rows if row["key"] not in environments]:
         enough = f"--seed {rows[0]['seed']} and --scenes {max(row['scene'] for row in rows) + 1} or more"
         raise UsageError(
             f"{previous.root} holds {len(unlisted)} scene(s) that this run would not make, such as "
@@ -85,9 +86,10 @@ def check_keeps_scenes(previous: "Dataset", config: MulticamConfig, inputs: Scen
             "choose another output folder, or remove them with --set shards.drop_unlisted=true."
         )
     stored, wanted = map(_scene_options, (MulticamConfig.model_validate(previous.manifest.config), config))
-    if changes := [
-        f"{name} was {stored[name]}, not {value}" for name, value in wanted.items() if stored[name] != value
-    ]:
+    changes = [f"{name} was {was}, not {wanted[name]}" for name, was in stored.items() if was != wanted.get(name, was)]
+    moved = [row for row in rows if row["environment"] != environments[row["key"]]]
+    changes += [f"{row['key']} was in {row['environment']}, not {environments[row['key']]}" for row in moved[:1]]
+    if changes:
         raise UsageError(
             f"{previous.root} holds scenes made with other options: {'; '.join(changes)}. Give the same ones, choose "
             "another output folder, or replace the scenes with --set shards.drop_unlisted=true."
@@ -97,6 +99,8 @@ def check_keeps_scenes(previous: "Dataset", config: MulticamConfig, inputs: Scen
 def _scene_options(config: MulticamConfig) -> dict[str, Any]:
     """Files may move, so of those it only counts whether there is one."""
     sections = config.model_dump(mode="json", exclude=WITHOUT_BEARING_ON_A_SCENE)
+    if config.render.backend == "unreal" and not config.unreal.frames:
+        sections["unreal"] = config.unreal.model_dump(mode="json", include=set(PICTURE_OPTIONS))
     options = {f"{section}.{key}": value for section, values in sections.items() for key, value in values.items()}
     files = {"render.assets": config.render.assets, "cameras.paths": config.cameras.paths}
     return options | {name: "given" if path else "unset" for name, path in files.items()}

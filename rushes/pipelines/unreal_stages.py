@@ -1,6 +1,7 @@
 """The stages that make a scene's sample from Unreal's frames: rendered now, or earlier and elsewhere."""
 
 from abc import ABC
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,10 @@ MAX_FAILURES_BEFORE_ANY_SCENE = 5
 @dataclass(frozen=True)
 class _FramesStage(SceneStage[ToolsT], ABC):
     packages = ("av", "numba", "numpy", "OpenEXR")
+
+    def is_lasting(self, outputs: Outputs) -> bool:
+        """The user may mend the frames or the project."""
+        return isinstance(outputs[0], Scene)
 
     def _ingested(self, folder: SceneFolder, order: SceneOrder, context: TaskContext) -> Scene | Rejection:
         from rushes.rendering.unreal.exr_frames import FrameError, RawFrames
@@ -59,9 +64,10 @@ class IngestStage(_FramesStage[None]):
         except SetupError as error:  # Of the machine that rendered this folder. Others may be sound.
             return [record.rejected(self.name, "unusable_frames", str(error))]
 
-    def is_lasting(self, outputs: Outputs) -> bool:
-        """The user may mend the frames."""
-        return isinstance(outputs[0], Scene)
+
+def _is_mishap(outcome: Scene | Rejection) -> bool:
+    """Whether rendering the same scene again may well go better."""
+    return isinstance(outcome, Rejection) and (outcome.stage != "check" or outcome.reason in PASSING_FAULTS)
 
 
 @dataclass
@@ -95,33 +101,33 @@ class UnrealStage(_FramesStage[_Shift]):
         if tools.supervisor:
             tools.supervisor.close()
 
-    def is_lasting(self, outputs: Outputs) -> bool:
-        """Other rejections depend on the editor or the project, which may be mended."""
-        (output,) = outputs
-        return not isinstance(output, Rejection) or (output.stage == "check" and output.reason not in PASSING_FAULTS)
-
     def process(self, tools: _Shift, record: SceneOrder, context: TaskContext) -> Outputs:
         keep = self.config.unreal.keep_frames
         kept = SceneFolder(keep.expanduser().absolute() / record.key) if keep else None
         if kept and kept.path.exists():
             if kept.receipt().order != self._picture_digest(record):
                 raise UsageError(f"{kept.path} was not rendered with these options. Choose another unreal.keep_frames")
-            return [self._ingested(kept, record, context)]
+            found = self._ingested(kept, record, context)
+            advice = f". Delete {kept.path} to render it again"
+            return [
+                found.model_copy(update={"detail": found.detail + advice}) if isinstance(found, Rejection) else found
+            ]
 
         folder = SceneFolder(
             kept.path.with_suffix(PARTIAL_SUFFIX) if kept else context.work.root / FRAMES_FOLDER / record.key
         )
         is_rendered = folder.receipt().order == self._picture_digest(record)
         outcome = self._ingested(folder, record, context) if is_rendered else None
-        if outcome is None or not self.is_lasting([outcome]):
+        if outcome is None or _is_mishap(outcome):
             outcome = self._rendered(tools, folder, record, context)
-        if not self.is_lasting([outcome]):
+        if _is_mishap(outcome):
             folder.disown()
         elif kept:
             folder.path.rename(kept.path)
         elif isinstance(outcome, Scene):
             self._require_readable(outcome, context)
-            folder.remove()
+            with suppress(PermissionError):  # On Windows another program may hold a frame. That costs only disk.
+                folder.remove()
         if isinstance(outcome, Rejection):
             self._stop_if_hopeless(tools, outcome, context)
         return [outcome]

@@ -10,12 +10,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import psutil
+from filelock import FileLock, Timeout
 
 from rushes.rendering.unreal import guardian
 from rushes.rendering.unreal.remote_execution import RemoteSettings, connect
 from rushes.rendering.unreal.session import EditorFailure, EditorSession
 from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.unreal_config import UnrealConfig
+from rushes.storage.cache import cache_folder
+from rushes.storage.files import digest_of
 
 PROTOCOL = 1
 SERVER_SCRIPT = Path(__file__).parents[2] / "ue5_scripts" / "serve.py"
@@ -62,7 +65,7 @@ def started_editor(config: UnrealConfig, folder: Path, gpu: int | None = None) -
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, mailbox, ignore_errors=True)
         if config.launch == "open":
-            editor, timeout_s = _in_open_editor(config, mailbox), config.stall_timeout_s
+            editor, timeout_s = stack.enter_context(_in_open_editor(config, mailbox)), config.stall_timeout_s
         else:
             editor = stack.enter_context(_headless(config, mailbox, config.gpus[0] if gpu is None else gpu))
             timeout_s = config.start_timeout_s
@@ -80,7 +83,8 @@ def started_editor(config: UnrealConfig, folder: Path, gpu: int | None = None) -
         finally:
             if editor.is_idle:
                 with suppress(RushesError, OSError):  # An editor may crash on its way out, after good work.
-                    editor.ask({"kind": "stop"}, timeout_s=QUIT_TIMEOUT_S)
+                    # An open one first loads the user's level again, which takes as long as any job.
+                    editor.ask({"kind": "stop"}, timeout_s=None if config.launch == "open" else QUIT_TIMEOUT_S)
 
 
 def headless_command(config: UnrealConfig, script: Path, log: Path, gpu: int) -> list[str]:
@@ -132,11 +136,19 @@ def _runnable_script() -> Iterator[Path]:
         yield shutil.copytree(SERVER_SCRIPT.parent, Path(temporary, SERVER_SCRIPT.parent.name)) / SERVER_SCRIPT.name
 
 
-def _in_open_editor(config: UnrealConfig, mailbox: Path) -> EditorSession:
+@contextmanager
+def _in_open_editor(config: UnrealConfig, mailbox: Path) -> Iterator[EditorSession]:
+    """A new server replaces the editor's last one, so only one job at a time may have it."""
     settings = RemoteSettings(endpoint=config.remote_endpoint, bind_address=config.remote_bind_address)
-    with connect(settings, project_file(config) if config.project else None, config.open_editor) as connection:
-        connection.run_script(SERVER_SCRIPT, str(mailbox).encode().hex())
-    return EditorSession(mailbox, lambda: True, [], config.stall_timeout_s)
+    with ExitStack() as held:
+        with connect(settings, project_file(config) if config.project else None, config.open_editor) as connection:
+            lock = FileLock(cache_folder() / "open-editors" / f"{digest_of(connection.editor.id)}.lock")
+            try:
+                held.enter_context(lock.acquire(timeout=0))
+            except Timeout:
+                raise SetupError(f"Another rushes job is using the editor of {connection.editor}.") from None
+            connection.run_script(SERVER_SCRIPT, str(mailbox).encode().hex())
+        yield EditorSession(mailbox, lambda: True, [], config.stall_timeout_s)
 
 
 def _follow_process(editor: EditorSession) -> None:

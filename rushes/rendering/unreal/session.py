@@ -6,13 +6,15 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rushes.rendering.unreal.editor_log import log_excerpt
 from rushes.schemas.errors import RushesError, SetupError
 from rushes.storage.files import PARTIAL_SUFFIX
 
 Message = dict[str, Any]
+ResultT = TypeVar("ResultT")
+LOCKED_FILE_TRIES = 25
 POLL_RANGE_S = (0.001, 0.2)
 PROGRESS_INTERVAL_S = 2
 
@@ -40,9 +42,9 @@ class EditorSession:
         self.is_idle = False
         partial, answer = self._mailbox / f"job{PARTIAL_SUFFIX}", self._mailbox / f"result-{self.jobs:06d}.json"
         partial.write_text(json.dumps(job, allow_nan=False), encoding="utf-8")
-        partial.replace(self._mailbox / f"job-{self.jobs:06d}.json")
+        _patiently(lambda: partial.replace(self._mailbox / f"job-{self.jobs:06d}.json"))
         self._wait_for(answer, job["kind"], watched, timeout_s or self._timeout_s)
-        result: Message = json.loads(answer.read_bytes())
+        result: Message = json.loads(_patiently(answer.read_bytes))
         with suppress(PermissionError):  # On Windows a virus scanner may hold it.
             answer.unlink()
         self.is_idle = True
@@ -73,6 +75,15 @@ class EditorSession:
                 elif now_s - progressed_s > timeout_s:
                     raise self.failure("hung", f"the editor made no progress with `{kind}` for {timeout_s:g} s")
             time.sleep(min(max((now_s - started_s) / 10, POLL_RANGE_S[0]), POLL_RANGE_S[1]))
+
+
+def _patiently(action: Callable[[], ResultT]) -> ResultT:
+    """On Windows, a virus scanner holds each new file for a moment."""
+    for _ in range(LOCKED_FILE_TRIES):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(POLL_RANGE_S[1])
+    return action()
 
 
 def _last_changes(mailbox: Path, watched: Path | None) -> tuple[int, int]:

@@ -43,6 +43,9 @@ def survey_with_levels(supervisor: Supervisor, config: UnrealConfig, duration_s:
                 "survey", partial(EditorSession.ask, job={"kind": "open_level", "level": entry.name})
             )
         except EditorFailure as failure:
+            if failure.reason == "hung":  # It may only be slow, and a stored survey would leave it out for good.
+                advice = "Raise unreal.stall_timeout_s, or take it out of unreal.levels"
+                raise SetupError(f"{entry.name} did not open in time. {advice}: {failure}") from None
             problems.append(f"{entry.name}: {failure}")
             continue
         if level["spots_cm"]:
