@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in ed
 def test_other_picture_options_or_levels_do_not_replace_stored_scenes(tmp_path):
     ue, out = StandIn(tmp_path / "ue"), tmp_path / "set"
     build(out, ue, 1, "unreal.levels=/Game/Maps/Hall")
-    with pytest.raises(UsageError, match=r"unreal\.spatial_samples was 2, not 1"):
+    with pytest.raises(UsageError, match=r"unreal\.spatial_samples was 8, not 1"):
         build(out, ue, 1, "unreal.levels=/Game/Maps/Hall", "unreal.spatial_samples=1")
     with pytest.raises(UsageError, match="was in /Game/Maps/Hall, not /Game/Maps/Courtyard"):
         build(out, ue, 1, "unreal.levels=/Game/Maps/Courtyard")
