@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +30,7 @@ from rushes.schemas.errors import SetupError, UsageError
 from rushes.shards.scene_faults import scene_faults, split_faults
 from rushes.storage.task_context import TaskContext
 from rushes.storage.work import WorkFolder
+from tests.footage import command, shard_bytes
 from tests.gl_scenes import needs_egl
 
 ASSETS = Path(__file__).parents[2] / "shared/data/scene-assets"
@@ -49,14 +49,6 @@ WITHOUT_EGL = {"GLCONTEXT_LINUX_LIBEGL": "libEGL-that-is-not-installed.so"}
 
 def tiny(*assignments):
     return load_config(rushes.MulticamConfig, assignments=[*TINY, "scenes.count=2", *assignments])
-
-
-def command(*arguments):
-    return [sys.executable, "-m", "rushes", *map(str, arguments)]
-
-
-def shard_bytes(folder):
-    return {path.name: path.read_bytes() for path in (folder / "shards").iterdir()}
 
 
 def decoded(video, pixel_format):

@@ -85,7 +85,7 @@ def _first_of(lines: list[str], noun: str) -> list[str]:
 
 
 def scene_preview_text(preview: "ScenePreview") -> str:
-    config = preview.config
+    config = preview.inputs.config
     orders, video = preview.inputs.orders, config.video
     heading = (
         f"Would run {', '.join(preview.stage_names)} and pack on {len(orders)} scene(s) in "

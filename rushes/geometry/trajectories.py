@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from rushes.geometry.rotations import rigid_transforms, rotation_matrices, rotation_vectors
+from rushes.geometry.vectors import unit
 from rushes.schemas.arrays import Floats
 from rushes.schemas.scene_plan import Family
 
@@ -51,8 +52,8 @@ class Start:
 
 
 def look_at(positions_m: Floats, target_m: Floats) -> Floats:
-    forward = _unit(target_m - positions_m)
-    right = _unit(np.cross(forward, UP))
+    forward = unit(target_m - positions_m)
+    right = unit(np.cross(forward, UP))
     return rigid_transforms(np.stack([right, np.cross(forward, right), forward], axis=-1), positions_m)
 
 
@@ -145,7 +146,3 @@ def _offsets(family: Family, times: Floats, random: np.random.Generator) -> tupl
 
 def _through(points: Floats, point_times: list[float], times: Floats) -> Floats:
     return np.stack([np.interp(times, point_times, values) for values in points.T], axis=-1)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))

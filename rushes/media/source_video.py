@@ -130,7 +130,7 @@ class SourceVideo:
         last_s = 0.0
         with ignoring_bad_data():  # What is missing shows against the declared duration.
             for packet in self._container.demux(None if has_one_length else self._stream):
-                if packet.pts is not None and packet.time_base:
+                if has_one_length and packet.pts is not None and packet.time_base:
                     last_s = max(last_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
                 if packet.size and packet.stream_index == self._stream.index:
                     self.fraction_read = max(self.fraction_read, (packet.pos or 0) / size_bytes)

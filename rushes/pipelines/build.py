@@ -81,12 +81,12 @@ def _check_continues(previous: "Dataset", config: ClipsConfig, found: Inputs) ->
 
 def _check_nothing_went_bad(previous: "Dataset", found: Inputs, rejections: Sequence[Rejection]) -> None:
     """Nor because its source has since been damaged."""
-    paths = {source.key: path_text(source.path) for source in found.sources}
+    keys = {source.key for source in found.sources}
     stored = dict(zip(previous.index["source"].to_pylist(), previous.index["source_key"].to_pylist(), strict=True))
     faults = {rejection.source_key: rejection for rejection in rejections if rejection.stage == "decode"}
     for source in found.sources + found.copies:
         fault, stored_key = faults.get(source.key), stored.get(path_text(source.path))
-        if fault and stored_key and (stored_key not in paths or fault.reason == "crashed"):
+        if fault and stored_key and (stored_key not in keys or fault.reason == "crashed"):
             raise RushesError(
                 f"{path_text(source.path)} has samples in {previous.root}, but can no longer be read whole: "
                 f"{fault.detail}. Restore it, or give those samples up with --set shards.drop_unlisted=true."

@@ -66,9 +66,6 @@ class _Worker:
         self.fraction_done = 0.0
         self.last_stage: AnyStage | None = None
 
-    def can_run(self, stage: AnyStage) -> bool:
-        return self.last_stage is None or self.last_stage is stage or not self.last_stage.spoils_worker
-
     def retire(self) -> None:
         """Let an idle worker tear its stage down."""
         self.connection.close()
@@ -163,9 +160,6 @@ class _Run:
                 stage, waiting = self._stages[level], self._waiting[level]
                 size = min(stage.batch_size() if isinstance(stage, BatchStage) else 1, len(waiting))
                 positions = [heapq.heappop(waiting)[1] for _ in range(size)]
-                if worker and not worker.can_run(stage):
-                    worker.stop()
-                    worker = None
                 worker = slots[slot] = worker or _Worker(self._runner.work, self._runner.cores_to_spare)
                 worker.busy_with, worker.fraction_done, worker.last_stage = (level, positions), 0.0, stage
                 self._runner.progress.advance(stage.name, 0)
@@ -176,14 +170,11 @@ class _Run:
         return busy
 
     def _retire_finished_workers(self) -> None:
-        """What they hold, such as an editor on a GPU, must not stay in the way of later stages."""
+        """What they hold, such as an editor on a GPU or a library that clashes, must not meet later stages."""
         drained = [stage for stage, waiting in zip(self._stages, self._waiting, strict=True) if not waiting]
+        ended = [stage for stage in drained if stage.teardown_s or stage.spoils_worker]
         for slot, worker in enumerate(self._runner.slots):
-            if (
-                worker
-                and not worker.busy_with
-                and any(stage.teardown_s for stage in drained if stage is worker.last_stage)
-            ):
+            if worker and not worker.busy_with and any(stage is worker.last_stage for stage in ended):
                 worker.retire()
                 self._runner.slots[slot] = None
 

@@ -13,7 +13,6 @@ from rushes.storage.work import WorkFolder
 
 @dataclass(frozen=True)
 class ScenePreview:
-    config: MulticamConfig
     inputs: SceneInputs
     already_rendered: int
     stage_names: list[str]
@@ -30,4 +29,4 @@ def preview_scenes(output: Path, config: MulticamConfig) -> ScenePreview:
         check_keeps_scenes(previous, config, inputs)
     stages = inputs.stages(config)
     ledger = Ledger(WorkFolder(output / WORK_FOLDER), stages[0])
-    return ScenePreview(config, inputs, sum(map(ledger.mentions, inputs.orders)), [stage.name for stage in stages])
+    return ScenePreview(inputs, sum(map(ledger.mentions, inputs.orders)), [stage.name for stage in stages])

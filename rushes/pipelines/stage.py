@@ -39,7 +39,7 @@ class Stage(ABC, Generic[InT, ToolsT]):
     packages: ClassVar[tuple[str, ...]] = ()
     """Their versions go into the manifest."""
     spoils_worker: ClassVar[bool] = False
-    """Whether a process that has run it must run no other stage."""
+    """Whether a process that has run it must run no later stage."""
     teardown_s: ClassVar[float] = 0
     """How long `teardown` may take, if the stage has one."""
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.figures.animations import ANIMATIONS, animate
 from rushes.rendering.figures.body_model import load_body_model
 from rushes.rendering.figures.cached import ensure_body_model
@@ -9,7 +10,7 @@ from rushes.rendering.figures.catalogue import FIGURES
 from rushes.rendering.figures.physique import Physique, draw_physique
 from rushes.rendering.figures.posing import Build, pose
 from rushes.rendering.figures.skeleton import ARM, HEIGHT_M, INDEX, share
-from rushes.rendering.figures.surfaces import Surface, join, unit
+from rushes.rendering.figures.surfaces import Surface, join
 from rushes.rendering.figures.wardrobe import dress
 from rushes.rendering.meshes import Body, Material, Mesh, SkinnedMesh
 from rushes.schemas.errors import UsageError

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.figures.fabrics import draw_colour, linear, noise, to_texture
 from rushes.rendering.figures.physique import Physique, Traits
 from rushes.rendering.figures.skeleton import ARM, bound_to, share
-from rushes.rendering.figures.surfaces import Piece, Surface, compass, hull_radii, join, loft, ramp, tube, unit
+from rushes.rendering.figures.surfaces import Piece, Surface, compass, hull_radii, join, loft, ramp, tube
 from rushes.rendering.meshes import Material
 from rushes.schemas.arrays import Floats
 

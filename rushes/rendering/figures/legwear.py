@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.figures.fabrics import PLAIN, TILE_M, draw_colour, linear
 from rushes.rendering.figures.outfit import HIP_Y, SKIRT_WAIST_Y, WAIST_Y, Outfit
 from rushes.rendering.figures.skeleton import ARM, bound_to, share
-from rushes.rendering.figures.surfaces import Piece, join, loft, ramp, unit
+from rushes.rendering.figures.surfaces import Piece, join, loft, ramp
 from rushes.rendering.figures.tailoring import AROUND, LEVELS_M, Dummy, creased, patch, within
 from rushes.schemas.arrays import Floats
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.figures.skeleton import ARM, share
-from rushes.rendering.figures.surfaces import Surface, ramp, unit
+from rushes.rendering.figures.surfaces import Surface, ramp
 from rushes.rendering.meshes import Material
 from rushes.schemas.arrays import Floats
 

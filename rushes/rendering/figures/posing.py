@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rushes.geometry.rotations import rotation_matrices
+from rushes.geometry.vectors import unit
 from rushes.rendering.figures.motion import Arm, Foot, Motion
 from rushes.rendering.figures.skeleton import FINGERS, INDEX, MIRROR, SIDES, skinning_matrices
-from rushes.rendering.figures.surfaces import ramp, unit
+from rushes.rendering.figures.surfaces import ramp
 from rushes.schemas.arrays import Floats
 
 X, Y, Z = np.eye(3)

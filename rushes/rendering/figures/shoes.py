@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.figures.fabrics import BRIGHT, PALE, PLAIN, SOBER, draw_colour, linear
 from rushes.rendering.figures.legwear import LEATHER
 from rushes.rendering.figures.outfit import Outfit
 from rushes.rendering.figures.skeleton import MIRROR, SIDES, bound_to
-from rushes.rendering.figures.surfaces import Piece, compass, join, loft, ramp, tube, unit
+from rushes.rendering.figures.surfaces import Piece, compass, join, loft, ramp, tube
 from rushes.rendering.figures.tailoring import Dummy
 from rushes.schemas.arrays import Floats
 

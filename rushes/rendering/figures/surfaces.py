@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.meshes import Material
 from rushes.schemas.arrays import Bools, Floats, Ints
 
@@ -186,10 +187,6 @@ def vertex_normals(positions: Floats, triangles: Ints) -> Floats:
 
 def split_quads(quads: Ints) -> Ints:
     return np.vstack([quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]])
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-15))
 
 
 def ramp(values: Floats, start: Floats | float, end: Floats | float) -> Floats:

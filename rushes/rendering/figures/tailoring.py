@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.figures.fabrics import TILE_M
 from rushes.rendering.figures.outfit import on_left
 from rushes.rendering.figures.physique import Physique
@@ -18,7 +19,6 @@ from rushes.rendering.figures.surfaces import (
     loft,
     ramp,
     turns_about_y,
-    unit,
 )
 from rushes.schemas.arrays import Floats
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.figures.fabrics import PLAIN, linear
 from rushes.rendering.figures.outfit import HIP_Y, SKIRT_WAIST_Y, WAIST_Y, Outfit, below_collar
 from rushes.rendering.figures.skeleton import ARM, share
-from rushes.rendering.figures.surfaces import Piece, Surface, join, ramp, unit
+from rushes.rendering.figures.surfaces import Piece, Surface, join, ramp
 from rushes.rendering.figures.tailoring import Dummy, buttons, creased, patch, within
 from rushes.rendering.meshes import Material
 from rushes.schemas.arrays import Floats

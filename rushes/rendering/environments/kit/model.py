@@ -89,11 +89,6 @@ def face_normals(positions: Floats, triangles: Ints) -> Floats:
     return np.cross(second - first, third - first)
 
 
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-    return scaled
-
-
 def _merge(parts: list[Part]) -> Part:
     if len(parts) == 1:
         return parts[0]

@@ -7,8 +7,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.environments.kit.drawings import SHEET_CELLS
-from rushes.rendering.environments.kit.model import Model, Part, face_normals, join, unit
+from rushes.rendering.environments.kit.model import Model, Part, face_normals, join
 from rushes.rendering.environments.kit.surfaces import Paint
 from rushes.schemas.arrays import Floats, Ints
 from rushes.schemas.scene_plan import Vector

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.environments.kit import surfaces as s
 from rushes.rendering.environments.kit.look import Look, Maker
-from rushes.rendering.environments.kit.model import Model, unit
+from rushes.rendering.environments.kit.model import Model
 from rushes.rendering.environments.kit.shapes import box, sheet
 from rushes.rendering.environments.layout.ground import EDGE_M, waves
 from rushes.rendering.environments.layout.stage import Stage

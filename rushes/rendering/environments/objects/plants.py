@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from rushes.geometry.vectors import unit
 from rushes.rendering.environments.kit import surfaces as s
 from rushes.rendering.environments.kit.look import Look
-from rushes.rendering.environments.kit.model import Model, join, unit
+from rushes.rendering.environments.kit.model import Model, join
 from rushes.rendering.environments.kit.shapes import ball, blob, box, card, lathe, painted, sheet, tube
 from rushes.schemas.scene_plan import Vector
 
