@@ -13,7 +13,7 @@ import pytest
 import rushes
 from rushes.media.container import open_container
 from rushes.media.source_video import SourceVideo
-from rushes.pipelines.footage_stages import CutStage
+from rushes.pipelines.cut_stage import CutStage
 from rushes.pipelines.local_runner import LocalRunner
 from rushes.pipelines.output_folder import held_for_building
 from rushes.pipelines.progress import Progress

@@ -56,7 +56,7 @@ def assemble(
     packages = {package for stage in stages for package in stage.packages}
     manifest = Manifest(
         kind=config.kind,
-        config=config.model_dump(mode="json", exclude=unrecorded_options),
+        config=config.model_dump(mode="json", exclude={"runner": True, **(unrecorded_options or {})}),
         packages={"rushes": rushes.__version__, **{name: metadata.version(name) for name in sorted(packages)}},
         models={role: model for stage in stages for role, model in stage.models().items()},
         members=sorted(described[0][0].members) if described else [],

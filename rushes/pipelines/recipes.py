@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rushes.pipelines.footage_stages import CaptionStage, CutStage, TrackStage
+from rushes.pipelines.caption_stage import CaptionStage
+from rushes.pipelines.cut_stage import CutStage
 from rushes.pipelines.stage import AnyStage
+from rushes.pipelines.track_stage import TrackStage
 from rushes.preprocessing.captions import choice
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.config import ClipsConfig, PortraitConfig

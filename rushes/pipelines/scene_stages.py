@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rushes.pipelines.footage_stages import CaptionStage
+from rushes.pipelines.caption_stage import CaptionStage
 from rushes.pipelines.stage import Outputs, RecordStage, Resources, ToolsT
 from rushes.preprocessing.head.cached import ANNY_VERSION
 from rushes.rendering.figures.cached import BODY_MODEL_NAME, ensure_body_model

@@ -19,7 +19,8 @@ from rushes.preprocessing.segmenting.segmenter import Segment, Segmenter
 from rushes.preprocessing.segmenting.verdicts import REASON_DETAILS
 from rushes.schemas.config import SegmentConfig, VideoConfig
 from rushes.schemas.conventions import FPS
-from rushes.schemas.records import Clip, Rejection, Source
+from rushes.schemas.records import Clip, Rejection
+from rushes.schemas.sources import Source
 from rushes.storage.task_context import TaskContext
 
 READ_AHEAD_PIXELS = 60_000_000

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rushes.schemas.conventions import WORK_MARKER_FILE
 from rushes.schemas.errors import UsageError
-from rushes.schemas.records import Source
+from rushes.schemas.sources import Source
 from rushes.storage.files import file_sha256
 
 VIDEO_SUFFIXES = (

@@ -6,7 +6,11 @@ from pydantic import Field, model_validator
 
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.conventions import FPS
+from rushes.schemas.corpus_config import CorpusConfig
+from rushes.schemas.runner_config import RunnerConfig
 from rushes.schemas.section import Section
+from rushes.schemas.selection_config import FootageSplitsConfig, SelectionConfig
+from rushes.schemas.track_config import TrackConfig
 
 
 class VideoConfig(Section):
@@ -48,18 +52,6 @@ class FaceConfig(Section):
     )
 
 
-class TrackConfig(Section):
-    field_of_view_deg: float = Field(
-        default=18, ge=5, le=60, description="Field of view of the camera assumed for a clip."
-    )
-    min_confidence: float = Field(
-        default=0.7, ge=0, le=1, description="A clip is rejected if the confidence of any frame is lower."
-    )
-    normal_quantiser: int = Field(
-        default=19, ge=1, le=40, description="x264 quantiser of the normal maps. Lower is more exact."
-    )
-
-
 class ShardConfig(Section):
     max_samples: int = Field(default=500, ge=1, description="Most samples in a shard.")
     max_megabytes: float = Field(default=1000, gt=0, description="A shard is closed before it passes this size.")
@@ -74,10 +66,14 @@ class ClipsConfig(Section):
 
     kind: ClassVar[str] = "clips"
 
+    corpus: CorpusConfig = CorpusConfig()
     video: VideoConfig = VideoConfig()
     segment: SegmentConfig = SegmentConfig()
     caption: CaptionConfig = CaptionConfig(backend="none")
+    selection: SelectionConfig = SelectionConfig()
+    splits: FootageSplitsConfig = FootageSplitsConfig()
     shards: ShardConfig = ShardConfig()
+    runner: RunnerConfig = RunnerConfig()
 
 
 class PortraitConfig(ClipsConfig):

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.config import ShardConfig
 from rushes.schemas.conventions import MULTICAM_KIND
+from rushes.schemas.runner_config import RunnerConfig
 from rushes.schemas.scene_plan import Family
 from rushes.schemas.section import CommaSeparated, Section
 from rushes.schemas.unreal_config import UnrealConfig
@@ -129,3 +130,4 @@ class MulticamConfig(Section):
     caption: CaptionConfig = CaptionConfig()
     splits: SplitsConfig = SplitsConfig()
     shards: ShardConfig = ShardConfig()
+    runner: RunnerConfig = RunnerConfig()

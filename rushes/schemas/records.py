@@ -1,7 +1,5 @@
 """What passes between stages. Records hold paths and numbers; pixels stay inside a worker."""
 
-from pathlib import Path
-
 from rushes.schemas.conventions import FPS
 from rushes.schemas.section import Section
 
@@ -26,19 +24,6 @@ class Record(Section):
     def cost(self) -> float:
         """Relative amount of work, for the order of tasks and the ETA."""
         return 1.0
-
-
-class Source(Record):
-    key: str
-    """A fingerprint of the content, so that moving a file does not redo it."""
-    path: Path
-    size_bytes: int
-
-    def identity(self) -> str:
-        return self.key
-
-    def cost(self) -> float:
-        return max(self.size_bytes, 1)
 
 
 class Rejection(Section):

@@ -22,8 +22,8 @@ from rushes.preprocessing.tracking.face_model import face_model_of, slots_of
 from rushes.preprocessing.tracking.smoothing import smooth
 from rushes.preprocessing.tracking.solver import Fit, Solver
 from rushes.schemas.arrays import Floats
-from rushes.schemas.config import TrackConfig
 from rushes.schemas.track import Track
+from rushes.schemas.track_config import TrackConfig
 
 FACE_RADIUS_M = 0.06
 HALF_CONFIDENCE_ERROR_M = 0.004

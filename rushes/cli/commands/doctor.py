@@ -1,16 +1,23 @@
 """`rushes doctor`: a line for each check, as it finishes."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
-from rushes.pipelines.doctor import examine
+from rushes.cli.arguments import add_config_arguments
 from rushes.schemas.config_loading import load_config
 from rushes.schemas.finding import Finding
-from rushes.schemas.multicam_config import MulticamConfig
 
 MARK_WIDTH, NAME_WIDTH = 8, 22
 
 
-def run_doctor(options: Namespace) -> int:
+def add_arguments(command: ArgumentParser) -> None:
+    add_config_arguments(command)
+    command.add_argument("--calibrate", action="store_true", help="also render a known scene in Unreal and measure it")
+
+
+def run(options: Namespace) -> int:
+    from rushes.pipelines.doctor import examine
+    from rushes.schemas.multicam_config import MulticamConfig
+
     config = load_config(MulticamConfig, options.config, options.set)
     failed = []
     for finding in examine(config, options.calibrate):

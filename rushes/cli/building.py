@@ -1,0 +1,53 @@
+"""What the building commands share."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from rushes.cli.arguments import add_building_arguments
+from rushes.schemas.config import ClipsConfig
+from rushes.schemas.config_loading import load_config
+from rushes.schemas.errors import RushesError
+from rushes.schemas.section import Section
+
+if TYPE_CHECKING:
+    from rushes.pipelines.progress import Progress
+    from rushes.pipelines.summary import Summary
+
+ConfigT = TypeVar("ConfigT", bound=Section)
+
+
+def config_of(kind: type[ConfigT], options: Namespace, *assignments: str) -> ConfigT:
+    """From --config, --set and the flags that stand for options."""
+    return load_config(kind, options.config, [*options.set, *assignments])
+
+
+def add_footage_arguments(command: ArgumentParser) -> None:
+    command.add_argument("inputs", nargs="+", metavar="INPUT", help="a video, a folder, a corpus root or a list")
+    add_building_arguments(command)
+
+
+def build_footage(kind: type[ClipsConfig], options: Namespace) -> int:
+    from rushes.cli.summary_text import preview_text
+    from rushes.pipelines.build import build
+    from rushes.pipelines.preview import preview
+
+    config = config_of(kind, options)
+    if options.dry_run:
+        print(preview_text(preview(list(map(Path, options.inputs)), Path(options.output), config)))
+    else:
+        report(partial(build, options.inputs, options.output, config, options.workers))
+    return 0
+
+
+def report(build: Callable[["Progress"], "Summary"]) -> None:
+    from rushes.cli.display import showing_progress
+    from rushes.cli.summary_text import summary_text
+
+    with showing_progress() as progress:
+        summary = build(progress)
+    print(summary_text(summary))
+    if not summary.samples:
+        raise RushesError("no sample came out; the reasons are above")

@@ -1,0 +1,61 @@
+"""The stage that captions clips and scenes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rushes.pipelines.stage import BatchStage, Outputs, Resources
+from rushes.preprocessing.captions import choice
+from rushes.schemas.caption_config import CaptionConfig
+from rushes.schemas.manifest import ModelVersion
+from rushes.schemas.records import Clip, Record
+from rushes.schemas.scene_records import Scene
+from rushes.storage.work import WorkFolder
+
+if TYPE_CHECKING:
+    from rushes.preprocessing.captions.captioner import Captioner
+
+
+@dataclass(frozen=True)
+class CaptionStage(BatchStage[Clip | Scene, "Captioner"]):
+    name, version = "caption", 1
+    output: ClassVar[type[Record]] = Clip
+    packages = ("torch", "transformers")
+
+    caption: CaptionConfig
+    """With its model, revision and device resolved."""
+
+    def settings(self) -> dict[str, Any]:
+        """A job that moves to other hardware keeps its captions."""
+        return self.caption.model_dump(exclude={"device", "batch_size"})
+
+    def models(self) -> dict[str, ModelVersion]:
+        return {"caption": ModelVersion(name=self.caption.model or "", revision=self.caption.revision or "")}
+
+    def resources(self) -> Resources:
+        return Resources(memory_gb=choice.memory_gb(self.caption), gpus=int(self.caption.device == "cuda"))
+
+    def batch_size(self) -> int:
+        return self.caption.batch_size
+
+    def setup(self) -> "Captioner":
+        from rushes.preprocessing.captions.local import LocalCaptioner
+
+        return LocalCaptioner(self.caption)
+
+    def process_batch(self, tools: "Captioner", records: Sequence[Clip | Scene], work: WorkFolder) -> list[Outputs]:
+        from rushes.media.clip_reader import read_frames
+        from rushes.preprocessing.captions.captioner import ClipView, Unusable, describe
+
+        shown = self.caption.frames
+        views = []
+        for clip in records:
+            middles = [(2 * part + 1) * clip.frames // (2 * shown) for part in range(shown)]
+            head_motion = clip.head_motion if isinstance(clip, Clip) else None
+            views.append(ClipView(read_frames(work.path_of(clip.video).read_bytes(), middles), head_motion))
+        return [
+            [clip.rejected(self.name, "no_caption", said.detail)]
+            if isinstance(said, Unusable)
+            else [clip.model_copy(update={"caption": said.text, "appearance": said.appearance, "motion": said.motion})]
+            for clip, said in zip(records, describe(tools, self.caption, views), strict=True)
+        ]

@@ -1,0 +1,1 @@
+"""The loader, the latent cache, the two models, sampling and metrics."""
