@@ -62,6 +62,10 @@ class Clip(Record):
     appearance: str = ""
     motion: str = ""
     scores: dict[str, float]
+    timing: str = ""
+    """How the picture moves, in a form that a copy shares: see `preprocessing.selection.timing`."""
+    is_benchmark: bool = False
+    """Kept whole and unfiltered."""
 
     @property
     def key(self) -> str:
