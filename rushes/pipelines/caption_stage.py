@@ -15,6 +15,8 @@ from rushes.storage.work import WorkFolder
 if TYPE_CHECKING:
     from rushes.preprocessing.captions.captioner import Captioner
 
+WITHOUT_EFFECT = {"device", "batch_size", "url", "key_variable", "concurrency", "timeout_s", "patience_s"}
+
 
 @dataclass(frozen=True)
 class CaptionStage(BatchStage[Clip | Scene, "Captioner"]):
@@ -26,8 +28,8 @@ class CaptionStage(BatchStage[Clip | Scene, "Captioner"]):
     """With its model, revision and device resolved."""
 
     def settings(self) -> dict[str, Any]:
-        """A job that moves to other hardware keeps its captions."""
-        return self.caption.model_dump(exclude={"device", "batch_size"})
+        """A job that moves to other hardware, or another server, keeps its captions."""
+        return self.caption.model_dump(exclude=WITHOUT_EFFECT)
 
     def models(self) -> dict[str, ModelVersion]:
         return {"caption": ModelVersion(name=self.caption.model or "", revision=self.caption.revision or "")}
@@ -39,9 +41,7 @@ class CaptionStage(BatchStage[Clip | Scene, "Captioner"]):
         return self.caption.batch_size
 
     def setup(self) -> "Captioner":
-        from rushes.preprocessing.captions.local import LocalCaptioner
-
-        return LocalCaptioner(self.caption)
+        return choice.load_captioner(self.caption)
 
     def process_batch(self, tools: "Captioner", records: Sequence[Clip | Scene], work: WorkFolder) -> list[Outputs]:
         from rushes.media.clip_reader import read_frames

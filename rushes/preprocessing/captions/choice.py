@@ -1,10 +1,14 @@
 """Choosing the caption model and its device, once for a whole job."""
 
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from rushes.preprocessing.captions import model_files
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.errors import SetupError
+
+if TYPE_CHECKING:
+    from rushes.preprocessing.captions.captioner import Captioner
 
 CPU_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 GPU_MODELS = {
@@ -13,8 +17,11 @@ GPU_MODELS = {
     "Qwen/Qwen3-VL-2B-Instruct": 2.2e9,
 }
 """Parameter counts, strongest model first."""
+SERVED_REVISION = "served"
+"""A server does not say which revision it runs."""
 
-_PACKAGES = ("torch", "torchvision", "transformers", "huggingface_hub", "PIL")
+_PACKAGES = {"local": ("torch", "torchvision", "transformers", "huggingface_hub", "PIL"), "openai": ("requests", "PIL")}
+_CLIENT_GB = 1.0
 _GPU_HEADROOM_GB = 3.0
 _CPU_RUNTIME_GB = 1.0
 _CUDA_RUNTIME_GB = 4.0
@@ -25,10 +32,12 @@ def resolve(config: CaptionConfig) -> CaptionConfig:
     """The config with model, revision and device filled in, and the model's files on disk."""
     if config.backend == "none":
         return config
-    if missing := [name for name in _PACKAGES if find_spec(name) is None]:
+    if missing := [name for name in _PACKAGES[config.backend] if find_spec(name) is None]:
         raise SetupError(
             f"Captions need {', '.join(missing)}. Run `pip install 'rushes[captions]'`, or set caption.backend=none."
         )
+    if config.backend == "openai":
+        return _served(config)
     from rushes.preprocessing.captions.local import load_processor
 
     device = _device(config.device)
@@ -40,16 +49,40 @@ def resolve(config: CaptionConfig) -> CaptionConfig:
     return config.model_copy(update={"model": model, "revision": revision, "device": device})
 
 
+def load_captioner(config: CaptionConfig) -> "Captioner":
+    """For a resolved config."""
+    if config.backend == "openai":
+        from rushes.preprocessing.captions.served import ServedCaptioner
+
+        return ServedCaptioner(config)
+    from rushes.preprocessing.captions.local import LocalCaptioner
+
+    return LocalCaptioner(config)
+
+
 def memory_gb(config: CaptionConfig) -> float:
     """The host memory that one worker needs for a resolved config."""
     if config.backend == "none":
         return 0.0
+    if config.backend == "openai":
+        return _CLIENT_GB
     if config.device == "cuda":
         return _CUDA_RUNTIME_GB
     from rushes.preprocessing.captions.local import fast_dtype, model_folder
 
     weights_gb = model_files.parameter_count(model_folder(config)) * fast_dtype("cpu").itemsize / 1e9
     return _CPU_RUNTIME_GB + weights_gb + _CPU_GB_PER_FRAME * config.batch_size * config.frames
+
+
+def _served(config: CaptionConfig) -> CaptionConfig:
+    from rushes.preprocessing.captions.served import ServedCaptioner
+    from rushes.preprocessing.captions.server import server_url
+
+    config = config.model_copy(update={"url": server_url(config), "device": "cpu", "batch_size": config.concurrency})
+    if config.revision == SERVED_REVISION:  # A resumed job may have nothing left to ask.
+        return config
+    model = ServedCaptioner(config).proven_model()
+    return config.model_copy(update={"model": model, "revision": SERVED_REVISION})
 
 
 def _device(wanted: str) -> str:

@@ -13,10 +13,10 @@ from safetensors import SafetensorError
 
 from rushes.preprocessing.captions import model_files
 from rushes.preprocessing.captions.captioner import Answer, Frames
+from rushes.preprocessing.captions.pictures import shown_picture
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.errors import SetupError
 
-_LONGEST_SIDE_PX = 512
 _SAMPLING = {"do_sample": True, "temperature": 0.7, "top_p": 0.9, "repetition_penalty": 1.15}
 _GREEDY = {"do_sample": False}
 
@@ -47,7 +47,7 @@ class LocalCaptioner:
         self._stop_tokens: list[int] = stops if isinstance(stops, list) else [stops]
 
     def answer(self, clips: Sequence[Frames], questions: Sequence[str], seed: int | None = None) -> list[list[Answer]]:
-        pictures = [[_picture(frame) for frame in clip] for clip in clips]
+        pictures = [[shown_picture(frame) for frame in clip] for clip in clips]
         gpus = [self._model.device] if self._model.device.type == "cuda" else []
         with _quiet(), torch.inference_mode(), torch.random.fork_rng(gpus):
             torch.manual_seed(seed or 0)
@@ -142,12 +142,6 @@ def load_processor(folder: Path, name: str) -> Any:
         images.do_image_splitting = False
         images.size = getattr(images, "max_image_size", images.size)
     return processor
-
-
-def _picture(frame: Frames) -> Image.Image:
-    picture = Image.fromarray(frame)
-    picture.thumbnail((_LONGEST_SIDE_PX, _LONGEST_SIDE_PX))
-    return picture
 
 
 def _text_only(inputs: _Inputs) -> _Inputs:

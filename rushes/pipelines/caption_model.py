@@ -1,0 +1,36 @@
+"""The caption model that a job began with."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rushes.pipelines.caption_stage import CaptionStage
+from rushes.preprocessing.captions import choice
+from rushes.schemas.caption_config import CaptionConfig
+from rushes.schemas.manifest import ModelVersion
+from rushes.storage.work import WorkFolder
+
+if TYPE_CHECKING:
+    from rushes.shards.dataset import Dataset
+
+CAPTION_MODEL_FILE = "caption-model.json"
+
+
+def settled_caption(caption: CaptionConfig, work: WorkFolder, previous: "Dataset | None") -> CaptionConfig:
+    """The default model depends on the hardware, so a job keeps the one it began with unless told otherwise."""
+    if caption.backend == "none":
+        return caption
+    note = work.root / CAPTION_MODEL_FILE
+    recorded = previous.manifest.models.get("caption") if previous is not None else None
+    if note.exists():
+        recorded = ModelVersion.model_validate_json(note.read_bytes())
+    is_same_backend = recorded and (recorded.revision == choice.SERVED_REVISION) == (caption.backend == "openai")
+    if recorded and is_same_backend and caption.model in (None, recorded.name) and caption.revision is None:
+        # Naming a folder again takes it as it is now.
+        is_folder = caption.backend == "local" and caption.model and Path(caption.model).is_dir()
+        caption = caption.model_copy(
+            update={"model": recorded.name, "revision": None if is_folder else recorded.revision}
+        )
+    caption = choice.resolve(caption)
+    with work.writing(note) as path:
+        path.write_text(CaptionStage(caption).models()["caption"].model_dump_json(), encoding="utf-8")
+    return caption
