@@ -1,0 +1,1 @@
+"""ViDS and DepthDirector, the flow that they learn, and its sampler."""

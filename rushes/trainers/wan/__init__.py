@@ -1,0 +1,1 @@
+"""Wan's pretrained parts, as diffusers publishes them."""
