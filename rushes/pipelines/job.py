@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from rushes.pipelines.caption_model import settled_caption
 from rushes.pipelines.local_runner import LocalRunner
 from rushes.pipelines.output_folder import held_for_building, published_dataset
 from rushes.pipelines.progress import Progress
-from rushes.pipelines.recipes import settled_caption
 from rushes.pipelines.stage import AnyStage
 from rushes.schemas.config import ClipsConfig
 from rushes.schemas.errors import UsageError
