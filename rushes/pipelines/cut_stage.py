@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rushes.pipelines.stage import Outputs, RecordStage
+from rushes.pipelines.stage import AnyStage, Outputs, RecordStage
 from rushes.preprocessing.faces import weights
-from rushes.schemas.config import FaceConfig, SegmentConfig, VideoConfig
+from rushes.schemas.config import ClipsConfig, FaceConfig, PortraitConfig, SegmentConfig, VideoConfig
 from rushes.schemas.manifest import ModelVersion
 from rushes.schemas.records import Clip, Rejection
 from rushes.schemas.sources import Source
@@ -53,3 +53,8 @@ class CutStage(RecordStage[Source, "FaceNetworks | None"]):
 
     def rejection_after_crash(self, record: Source, detail: str) -> Rejection:
         return Rejection(source_key=record.key, stage="decode", reason="crashed", detail=detail)
+
+
+def cut_stages(config: ClipsConfig) -> list[AnyStage]:
+    """From sources to clips."""
+    return [CutStage(config.video, config.segment, config.face if isinstance(config, PortraitConfig) else None)]
