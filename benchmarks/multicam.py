@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import rushes
-from rushes.pipelines.local_runner import default_workers
+from rushes.pipelines.runners import default_workers
 
 MAX_SCENE_S = 150
 MAX_WORKER_GB = 2.0

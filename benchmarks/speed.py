@@ -20,7 +20,7 @@ import numpy as np
 import rushes
 from rushes.media.container import open_container
 from rushes.media.source_video import SourceVideo
-from rushes.pipelines.local_runner import default_workers
+from rushes.pipelines.runners import default_workers
 from rushes.preprocessing.segmenting.framing import CentreFramer
 from rushes.schemas.config import VideoConfig
 

@@ -14,9 +14,8 @@ import rushes
 from rushes.media.container import open_container
 from rushes.media.source_video import SourceVideo
 from rushes.pipelines.cut_stage import CutStage
-from rushes.pipelines.local_runner import LocalRunner
 from rushes.pipelines.output_folder import held_for_building
-from rushes.pipelines.progress import Progress
+from rushes.pipelines.runners import open_runner
 from rushes.preprocessing.sources import find_sources
 from rushes.schemas.records import Rejection
 from tests.footage import decoded, run, scenery, stamp_of, stamped, timeline, write_sound, write_video
@@ -137,7 +136,7 @@ def run_fragile(folder, names):
     for seed, name in enumerate(names):
         write_video(folder / f"in/{name}.mp4", scenery(seed, 60))
     config = rushes.ClipsConfig()
-    with held_for_building(folder / "out") as work, LocalRunner(work, 1, Progress()) as runner:
+    with held_for_building(folder / "out") as work, open_runner(config.runner, work, 1) as runner:
         return runner.run([Fragile(config.video, config.segment)], find_sources([folder / "in"]).sources)
 
 

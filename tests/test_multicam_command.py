@@ -18,7 +18,7 @@ import webdataset
 import rushes
 from rushes.cli.main import main
 from rushes.cli.summary_text import summary_text
-from rushes.pipelines.local_runner import LocalRunner, Outcome
+from rushes.pipelines.runners import Outcome, Runner
 from rushes.pipelines.multicam import require_renderer
 from rushes.pipelines.scene_inputs import find_scene_inputs
 from rushes.pipelines.scene_stages import RenderStage, SceneCaptionStage
@@ -181,13 +181,13 @@ def test_stored_scenes_are_not_dropped_silently(built, copy, change):
 
 
 def test_a_crash_does_not_cost_a_stored_scene(built, copy, monkeypatch):
-    finish = LocalRunner.run
+    finish = Runner.run
 
     def crash_on_the_second(runner, stages, orders):
         outcome = finish(runner, stages, orders)
         return Outcome(outcome.records[:1], [stages[0].rejection_after_crash(orders[1], "SIGSEGV")])
 
-    monkeypatch.setattr(LocalRunner, "run", crash_on_the_second)
+    monkeypatch.setattr(Runner, "run", crash_on_the_second)
     with pytest.raises(rushes.RushesError, match=r"seed0_scene000001 .* SIGSEGV"):
         rushes.build_multicam(copy, tiny())
     assert shard_bytes(copy) == shard_bytes(built)

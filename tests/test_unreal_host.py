@@ -16,12 +16,13 @@ from rushes.geometry.obstacles import Obstacles
 from rushes.rendering.planning.clearance import ActorShape
 from rushes.rendering.planning.placing import choose_placement
 from rushes.rendering.planning.planner import plan_scene
-from rushes.rendering.unreal import guardian, launching
+from rushes.rendering.unreal import launching
 from rushes.rendering.unreal.editor_log import log_excerpt
 from rushes.rendering.unreal.session import EditorFailure, EditorSession
 from rushes.rendering.unreal.traces import EditorSurroundings
 from rushes.schemas.config_loading import load_config
 from rushes.schemas.scene_plan import Catalogue
+from rushes.storage import guardian
 from tests.test_unreal_command import wait_until
 
 CATALOGUE = Catalogue(

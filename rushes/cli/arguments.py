@@ -12,8 +12,8 @@ def add_config_arguments(command: ArgumentParser) -> None:
 
 
 def add_runner_arguments(command: ArgumentParser) -> None:
-    command.add_argument("--runner", choices=["local"], default="local", help="where the stages run")
-    command.add_argument("--workers", type=at_least_one, metavar="N", help="processes (default: one per core)")
+    command.add_argument("--runner", choices=["local", "ray", "beam"], help="where the stages run (default: local)")
+    command.add_argument("--workers", type=at_least_one, metavar="N", help="cores to use (default: all)")
 
 
 def add_building_arguments(command: ArgumentParser) -> None:

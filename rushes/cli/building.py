@@ -21,7 +21,8 @@ ConfigT = TypeVar("ConfigT", bound=Section)
 
 def config_of(kind: type[ConfigT], options: Namespace, *assignments: str) -> ConfigT:
     """From --config, --set and the flags that stand for options."""
-    return load_config(kind, options.config, [*options.set, *assignments])
+    runner = [f"runner.backend={options.runner}"] if getattr(options, "runner", None) else []
+    return load_config(kind, options.config, [*options.set, *runner, *assignments])
 
 
 def add_footage_arguments(command: ArgumentParser) -> None:

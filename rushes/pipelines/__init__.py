@@ -1,1 +1,1 @@
-"""Recipes as lists of stages, the runner, and resume."""
+"""Recipes as lists of stages, the runners, and resume."""

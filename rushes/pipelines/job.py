@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rushes.pipelines.caption_model import settled_caption
-from rushes.pipelines.local_runner import LocalRunner
 from rushes.pipelines.output_folder import held_for_building, published_dataset
 from rushes.pipelines.progress import Progress
+from rushes.pipelines.runners import Runner, open_runner
 from rushes.pipelines.stage import AnyStage
 from rushes.schemas.config import ClipsConfig
 from rushes.schemas.errors import UsageError
@@ -26,7 +26,7 @@ class Job(Generic[ConfigT]):
     config: ConfigT
     """With its caption model settled."""
     stages: list[AnyStage]
-    runner: LocalRunner
+    runner: Runner
     previous: "Dataset | None"
     """What an earlier run published in the same folder."""
 
@@ -45,15 +45,14 @@ def started_job(
     progress: Progress,
 ) -> Iterator[Job[ConfigT]]:
     """Holds the folder and prepares the stages. `check_continues` raises if the run would lose stored samples."""
-    with held_for_building(root) as work, LocalRunner(work, workers, progress) as runner:
+    with held_for_building(root) as work, open_runner(config.runner, work, workers, progress) as runner:
         previous = published_dataset(root)
         if previous is not None:
             check_kind(previous, config.kind)
             check_continues(previous)
         config = config.model_copy(update={"caption": settled_caption(config.caption, work, previous)})
         stages = recipe(config)
-        for stage in stages:
-            stage.prepare()
+        runner.prepare(stages)
         yield Job(config, stages, runner, previous)
 
 

@@ -21,12 +21,29 @@ Outputs: TypeAlias = Sequence[Record | Rejection]
 
 @dataclass(frozen=True)
 class Resources:
-    """For one worker, which always has one core."""
+    """For one worker."""
 
     memory_gb: float = 1.5
     gpus: int = 0
     adapters: tuple[int, ...] = ()
-    """In place of CUDA's GPUs: graphics adapters, one for each worker that may run."""
+    """In place of CUDA's GPUs: graphics adapters, one for each worker that may run on a machine."""
+    cpus: float = 1
+    """Rounded up, it is also the threads that numerical libraries get. Less than one suits waiting for a server."""
+    max_workers: int | None = None
+    """The most workers that may run the stage at once, in the whole job."""
+
+    def __post_init__(self) -> None:
+        if (
+            min(self.memory_gb, self.gpus) < 0
+            or self.cpus <= 0
+            or (self.max_workers is not None and self.max_workers < 1)
+        ):
+            raise ValueError(f"no worker can have {self}")
+
+    @property
+    def is_scarce(self) -> bool:
+        """Whether something other than cores limits the stage, so that it should run beside the stages that feed it."""
+        return bool(self.gpus or self.adapters or self.max_workers)
 
 
 @dataclass(frozen=True)
@@ -48,6 +65,10 @@ class Stage(ABC, Generic[InT, ToolsT]):
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value.model_dump() if isinstance(value, Section) else value for name, value in values.items()}
 
+    def identity_of(self, record: InT) -> str:
+        """All that this record's result depends on, apart from what the whole stage does."""
+        return record.identity()
+
     def models(self) -> dict[str, ModelVersion]:
         return {}
 
@@ -55,7 +76,11 @@ class Stage(ABC, Generic[InT, ToolsT]):
         return Resources()
 
     def prepare(self) -> None:
-        """Once for a job, before any worker starts: check packages, and fetch what workers will share."""
+        """Once on each machine, before its workers set up: check packages, and fetch what they will share."""
+
+    def stall_timeout_s(self) -> float | None:
+        """How long a record may go without `report_fraction`. None is the runner's limit, and `math.inf` is none."""
+        return None
 
     @abstractmethod
     def setup(self) -> ToolsT:
@@ -79,7 +104,7 @@ class RecordStage(Stage[InT, ToolsT]):
 
 
 class BatchStage(Stage[InT, ToolsT]):
-    """Waits for all its input, so that its batches do not depend on the order in which workers finish."""
+    """Its batches depend on the job's input alone, and not on the order in which workers finish."""
 
     @abstractmethod
     def batch_size(self) -> int: ...

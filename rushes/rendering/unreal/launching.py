@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory, mkdtemp
 import psutil
 from filelock import FileLock, Timeout
 
-from rushes.rendering.unreal import guardian
 from rushes.rendering.unreal.remote_execution import RemoteSettings, connect
 from rushes.rendering.unreal.session import EditorFailure, EditorSession
 from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.unreal_config import UnrealConfig
 from rushes.storage.cache import cache_folder
 from rushes.storage.files import digest_of
+from rushes.storage.guardian import guarded
 
 PROTOCOL = 1
 SERVER_SCRIPT = Path(__file__).parents[2] / "ue5_scripts" / "serve.py"
@@ -106,24 +106,17 @@ def headless_command(config: UnrealConfig, script: Path, log: Path, gpu: int) ->
 def _headless(config: UnrealConfig, mailbox: Path, gpu: int) -> Iterator[EditorSession]:
     log, output = map(mailbox.with_name, LOG_FILES)
     log.unlink(missing_ok=True)
-    with _runnable_script() as script, output.open("wb") as output_file:
-        process = subprocess.Popen(
-            [sys.executable, "-P", guardian.__file__, *headless_command(config, script, log, gpu)],
-            stdin=subprocess.PIPE,
-            stdout=output_file,
-            stderr=subprocess.STDOUT,
-            env=os.environ | {"RUSHES_MAILBOX": str(mailbox)},
-            # Out of reach of Ctrl-C and of a signal to the job's group, so that it lives to clear up.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        with process:  # Leaving closes the guardian's input and waits for it.
-            editor = EditorSession(mailbox, lambda: process.poll() is None, [log, output], config.stall_timeout_s)
-            try:
-                yield editor
-            finally:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(QUIT_TIMEOUT_S if editor.is_idle else 0)
+    environment = os.environ | {"RUSHES_MAILBOX": str(mailbox)}
+    with (
+        _runnable_script() as script,
+        guarded(headless_command(config, script, log, gpu), output, environment) as process,
+    ):
+        editor = EditorSession(mailbox, lambda: process.poll() is None, [log, output], config.stall_timeout_s)
+        try:
+            yield editor
+        finally:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(QUIT_TIMEOUT_S if editor.is_idle else 0)
 
 
 @contextmanager

@@ -1,0 +1,44 @@
+"""Runners: the same stages on this machine's processes, on Ray's actors, or as a Beam pipeline."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+
+from rushes.pipelines.progress import Progress
+from rushes.pipelines.runners.pool import Pool, default_workers
+from rushes.pipelines.runners.runner import Outcome, Runner
+from rushes.schemas.errors import SetupError, UsageError
+from rushes.schemas.runner_config import RunnerConfig
+from rushes.storage.work import WorkFolder
+
+__all__ = ["Outcome", "Runner", "default_workers", "open_runner"]
+MODULES_BY_BACKEND = {"ray": "ray", "beam": "apache_beam"}
+
+
+@contextmanager
+def open_runner(
+    config: RunnerConfig, work: WorkFolder, workers: int | None = None, progress: Progress | None = None
+) -> Iterator[Runner]:
+    """`workers` is the cores to use: by default all of this machine's, or of the cluster's. No worker outlives it."""
+    from rushes.pipelines.runners.local_pool import LocalPool
+    from rushes.pipelines.runners.ray_pool import RayPool
+    from rushes.pipelines.runners.scheduler import Scheduler
+    from rushes.pipelines.runners.worker import Terms
+
+    if workers is not None and workers < 1:
+        raise UsageError(f"workers is {workers}, and must be 1 or more")
+    if (module := MODULES_BY_BACKEND.get(config.backend)) and find_spec(module) is None:
+        raise SetupError(f"--runner {config.backend} needs {module}: pip install 'rushes[{config.backend}]'")
+    terms, progress = Terms.of(config, work), progress or Progress()
+    if config.backend == "beam":
+        from rushes.pipelines.runners.beam_runner import BeamRunner
+
+        yield BeamRunner(config, terms, workers, progress)
+        return
+    with ExitStack() as cleanup:
+        pool: Pool = RayPool(config, terms, workers, cleanup) if config.backend == "ray" else LocalPool(terms, workers)
+        scheduler = Scheduler(pool, work, progress)
+        try:
+            yield scheduler
+        finally:
+            scheduler.close()

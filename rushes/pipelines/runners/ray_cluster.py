@@ -1,0 +1,108 @@
+"""Joining a Ray cluster, or starting a private one that stays on loopback."""
+
+import logging
+import os
+import secrets
+import signal
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rushes.pipelines.runners.pool import Node
+from rushes.schemas.errors import SetupError
+
+OBJECT_STORE_BYTES = 100_000_000
+"""Pixels never pass through Ray."""
+NO_CALLS_HOME = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+"""Whatever its name, it holds on Linux too. Without it Ray listens on every interface."""
+MAX_SOCKET_FOLDER_CHARS = 25
+"""A Unix socket's path has at most 107, and Ray adds about 80."""
+
+
+@contextmanager
+def joined_cluster(address: str) -> Iterator[None]:
+    with _environment(NO_CALLS_HOME), _shut_down_afterwards():
+        import ray
+
+        try:
+            ray.init(address=address, logging_level=logging.ERROR)
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            raise SetupError(f"cannot join the Ray cluster at {address}: {error}") from None
+        yield
+
+
+@contextmanager
+def private_cluster(machine: Node) -> Iterator[None]:
+    with ExitStack() as stack:
+        folder = stack.enter_context(_short_temporary_folder())
+        token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}
+        stack.enter_context(_environment(NO_CALLS_HOME | ON_LOOPBACK | token))
+        import ray
+        from ray._private import ray_constants
+
+        # Ray reads the variable when it is imported, which may have happened already.
+        stack.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
+        ray_constants.ENABLE_RAY_CLUSTER = False
+        stack.enter_context(_shut_down_afterwards())
+        # Unless it finds this file at home, a new cluster asks cloud metadata servers where it is. No flag stops that.
+        (folder / "ray_bootstrap_config.yaml").write_text("{}")
+        with _environment({"HOME": str(folder), "USERPROFILE": str(folder)}):
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                num_cpus=int(machine.cpus),
+                num_gpus=machine.gpus,
+                resources={"TPU": 0},  # Counting them asks a metadata server too.
+                object_store_memory=OBJECT_STORE_BYTES,
+                logging_level=logging.ERROR,
+                _memory=int(machine.memory_gb * 1e9),
+                _temp_dir=str(folder),
+            )
+        yield
+
+
+_TOKEN = secrets.token_hex(32)
+"""One for the process, because Ray keeps the first that it reads."""
+
+
+@contextmanager
+def _short_temporary_folder() -> Iterator[Path]:
+    from tempfile import gettempdir
+
+    parent = "/tmp" if os.name == "posix" and len(gettempdir()) > MAX_SOCKET_FOLDER_CHARS else None
+    with TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def _shut_down_afterwards() -> Iterator[None]:
+    import ray
+
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        ray.shutdown()
+        if on_terminate is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray leaves its own handler behind.
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    set_variables(variables)
+    try:
+        yield
+    finally:
+        set_variables(before)
+
+
+def set_variables(variables: Mapping[str, str | None]) -> None:
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
