@@ -8,10 +8,10 @@ from rushes.storage.files import digest_of
 
 def assign_splits(groups: Iterable[str], shares: Mapping[str, float], earlier: Mapping[str, str]) -> dict[str, str]:
     """Groups that have a split keep it. A new one's depends on its name and the shares alone."""
-    return dict(sorted(({group: _split_of(group, shares) for group in groups} | dict(earlier)).items()))
+    return dict(sorted(({group: split_of(group, shares) for group in groups} | dict(earlier)).items()))
 
 
-def _split_of(group: str, shares: Mapping[str, float]) -> str:
+def split_of(group: str, shares: Mapping[str, float]) -> str:
     place = int(digest_of("split", group)[:12], 16) / 16**12
     # They take opposite ends, so that changing one share does not move the other's groups.
     if place < shares["val"]:

@@ -1,0 +1,1 @@
+"""Scores, copies, filters and the best N: choosing among finished clips."""

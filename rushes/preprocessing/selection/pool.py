@@ -1,0 +1,72 @@
+"""Every clip that a run made, as columns. Selection works on positions in it."""
+
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rushes.schemas.arrays import Bools, Floats, Ints
+from rushes.schemas.conventions import FPS
+from rushes.schemas.selection_config import DURATION
+from rushes.schemas.sources import Source
+
+
+@dataclass(frozen=True)
+class Pool:
+    sources: Sequence[Source]
+    """Some may have given no clip."""
+    keys: Sequence[str]
+    """Sorted. All that follows has an entry for each."""
+    source_numbers: Ints
+    start_frames: Ints
+    frames: Ints
+    scores: Mapping[str, Floats]
+    """NaN where a clip lacks one."""
+    timings: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def is_benchmark(self) -> Bools:
+        return self.of_sources(source.labels.is_benchmark for source in self.sources)
+
+    @cached_property
+    def corpora(self) -> Ints:
+        return self._numbered(source.labels.corpus for source in self.sources)
+
+    @cached_property
+    def people(self) -> Ints:
+        """A recording stands in for a person whom no corpus names."""
+        return self._numbered(
+            source.labels.person or (source.labels.recording or source.file_key or source.key,)
+            for source in self.sources
+        )
+
+    @cached_property
+    def families(self) -> Ints:
+        """What one corpus takes from one recording, such as its cameras, is never a copy of itself."""
+        return self._numbered((source.labels.corpus, source.labels.recording or source.key) for source in self.sources)
+
+    def position_of(self, key: str) -> int:
+        return bisect_left(self.keys, key)
+
+    def source_of(self, position: int) -> Source:
+        return self.sources[int(self.source_numbers[position])]
+
+    def of_sources(self, flags: Iterable[bool]) -> Bools:
+        """From a flag for each source to one for each clip."""
+        return np.fromiter(flags, bool)[self.source_numbers]
+
+    def score(self, name: str) -> Floats:
+        return self.frames / FPS if name == DURATION else self.scores.get(name, np.full(len(self), np.nan))
+
+    def span_s(self, position: int) -> tuple[float, float]:
+        start = int(self.start_frames[position])
+        return start / FPS, (start + int(self.frames[position])) / FPS
+
+    def _numbered(self, of_each_source: Iterable[Hashable]) -> Ints:
+        numbers: dict[Hashable, int] = {}
+        return np.array([numbers.setdefault(x, len(numbers)) for x in of_each_source], np.int64)[self.source_numbers]
