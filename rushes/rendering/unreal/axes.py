@@ -39,6 +39,11 @@ def from_unreal_rows(rows: Floats) -> Floats:
     return rigid_transforms(np.stack([right, -up, forward], axis=-1), from_unreal_points(rows[..., 3, :]))
 
 
+def to_unreal_rows(camera_to_world: Floats) -> Floats:
+    right, down, forward = (camera_to_world[..., :3, axis] @ _TO_UNREAL.T for axis in range(3))
+    return np.stack([forward, right, -down, to_unreal_points(camera_to_world[..., :3, 3])], axis=-2)
+
+
 def from_unreal_poses(poses: Floats) -> Floats:
     """Camera to world, (..., 4, 4), from (..., 6)."""
     pitch, yaw, roll = np.moveaxis(np.radians(poses[..., 3:]), -1, 0)
