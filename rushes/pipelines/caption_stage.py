@@ -1,5 +1,6 @@
 """The stage that captions clips and scenes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -35,7 +36,18 @@ class CaptionStage(BatchStage[Clip | Scene, "Captioner"]):
         return {"caption": ModelVersion(name=self.caption.model or "", revision=self.caption.revision or "")}
 
     def resources(self) -> Resources:
-        return Resources(memory_gb=choice.memory_gb(self.caption), gpus=int(self.caption.device == "cuda"))
+        memory_gb = choice.memory_gb(self.caption)
+        if self.caption.backend == "openai":
+            # One worker, so that `caption.concurrency` bounds the whole job. It mostly waits.
+            return Resources(memory_gb, cpus=0.25, max_workers=1)
+        return Resources(memory_gb, gpus=int(self.caption.device == "cuda"))
+
+    def prepare(self) -> None:
+        choice.fetch(self.caption)
+
+    def stall_timeout_s(self) -> float | None:
+        """Requests have limits of their own."""
+        return math.inf if self.caption.backend == "openai" else None
 
     def batch_size(self) -> int:
         return self.caption.batch_size

@@ -49,6 +49,12 @@ def resolve(config: CaptionConfig) -> CaptionConfig:
     return config.model_copy(update={"model": model, "revision": revision, "device": device})
 
 
+def fetch(config: CaptionConfig) -> None:
+    """Bring a resolved config's model onto another machine of the job."""
+    if config.backend == "local" and config.model:
+        model_files.fetch(config.model, config.revision)
+
+
 def load_captioner(config: CaptionConfig) -> "Captioner":
     """For a resolved config."""
     if config.backend == "openai":
