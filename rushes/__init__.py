@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from rushes.schemas.multicam_config import MulticamConfig as MulticamConfig
     from rushes.shards.dataset import open_dataset as open_dataset
     from rushes.shards.verify import verify as verify
+    from rushes.trainers.exports.export import export as export
+    from rushes.trainers.loader.loader import Loader as Loader
 
 __version__ = "0.1.0"
 
@@ -24,9 +26,11 @@ _HOMES = {
     "build_multicam": "pipelines.multicam",
     "render_normals": "preprocessing.tracking.normals",
     "ClipsConfig": "schemas.config",
+    "Loader": "trainers.loader.loader",
     "MulticamConfig": "schemas.multicam_config",
     "PortraitConfig": "schemas.config",
     "RushesError": "schemas.errors",
+    "export": "trainers.exports.export",
     "open_dataset": "shards.dataset",
     "verify": "shards.verify",
 }

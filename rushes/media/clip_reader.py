@@ -1,16 +1,21 @@
 """Reading the clips that `writer` made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from io import BytesIO
 from typing import NamedTuple
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from rushes.media.container import BadVideoError
 from rushes.media.picture import RgbConverter
 from rushes.schemas.arrays import Pixels
 from rushes.schemas.conventions import FPS
+
+# Opening would otherwise decode a frame, to learn what the header already says.
+WITHOUT_PROBING = {"codec_whitelist": "none"}
 
 
 class ClipShape(NamedTuple):
@@ -22,24 +27,47 @@ class ClipShape(NamedTuple):
 def read_frames(mp4: bytes, indices: Sequence[int]) -> Pixels:
     """RGB frames (N, H, W, 3), decoding from the key frame before each wanted one."""
     to_rgb = RgbConverter()
-    with av.open(BytesIO(mp4), "r", format="mp4") as container:
-        stream = container.streams.video[0]
-        stream.codec_context.thread_count = 1
-        assert stream.time_base and stream.average_rate
-        fps = round(stream.average_rate)
-        pts_per_frame = round(1 / (fps * stream.time_base))
+    with open_clip_stream(mp4) as stream:
         pixels = np.empty((len(indices), stream.height, stream.width, 3), np.uint8)
-        frames = container.decode(stream)
-        following = 0
-        for slot, index in enumerate(indices):
-            if not 0 <= index < stream.frames:
-                raise IndexError(f"frame {index} of a clip of {stream.frames}")
-            if index < following or index // fps > following // fps:
-                container.seek(index * pts_per_frame, stream=stream)
-                frames = container.decode(stream)
-            pixels[slot] = to_rgb(next(frame for frame in frames if frame.pts == index * pts_per_frame))
-            following = index + 1
+        for slot, frame in enumerate(decoded_frames(stream, indices)):
+            pixels[slot] = to_rgb(frame)
     return pixels
+
+
+@contextmanager
+def open_clip_stream(mp4: bytes) -> Iterator[av.VideoStream]:
+    try:
+        with av.open(BytesIO(mp4), "r", format="mp4", container_options=WITHOUT_PROBING) as container:
+            stream = next(iter(container.streams.video), None)
+            if stream is None or stream.codec_context is None or not stream.average_rate:
+                raise BadVideoError("unreadable", "holds no video")
+            stream.codec_context.thread_count = 1
+            stream.codec_context.options = {"err_detect": "explode"}  # Or FFmpeg paints over what it cannot decode.
+            yield stream
+    except MemoryError:
+        raise
+    except av.FFmpegError as error:
+        raise BadVideoError("unreadable", f"cannot be decoded ({error})") from None
+
+
+def decoded_frames(stream: av.VideoStream, indices: Sequence[int]) -> Iterator[av.VideoFrame]:
+    container = stream.container
+    assert stream.time_base and stream.average_rate and isinstance(container, InputContainer)
+    fps = max(round(stream.average_rate), 1)
+    pts_per_frame = round(1 / (fps * stream.time_base))
+    frames = container.decode(stream)
+    following = 0
+    for index in indices:
+        if not 0 <= index < stream.frames:
+            raise IndexError(f"frame {index} of a clip of {stream.frames}")
+        if index < following or index // fps > following // fps:
+            container.seek(int(index * pts_per_frame), stream=stream)
+            frames = container.decode(stream)
+        frame = next((frame for frame in frames if frame.is_corrupt or frame.pts == index * pts_per_frame), None)
+        if frame is None or frame.is_corrupt:
+            raise BadVideoError("damaged", f"cannot be decoded as far as frame {index}")
+        yield frame
+        following = index + 1
 
 
 def clip_shape(mp4: bytes, decode: bool, fps: int = FPS) -> ClipShape:

@@ -58,6 +58,11 @@ def encoder_versions(model: str) -> dict[str, ModelVersion]:
     return {"vae": version_of(model, "vae"), "text_encoder": version_of(model, "text_encoder")}
 
 
+def size_multiple_px(model: str) -> int:
+    """What `Vae.size_multiple_px` will be, without loading it."""
+    return 2 * int(_json(fetch(model, "vae") / "vae" / "config.json").get("scale_factor_spatial") or 8)
+
+
 def keeps_first_frame(folder: Path) -> bool:
     """Whether the model was pretrained to continue a clean first frame, as Wan2.2-TI2V was."""
     return bool(_json(folder / "model_index.json").get("expand_timesteps"))

@@ -1,0 +1,1 @@
+"""Wan latents and text embeddings, cached beside a dataset."""
