@@ -1,15 +1,17 @@
-"""Resume: each finished task leaves one file of results, keyed by all that they depend on."""
+"""Resume: each finished task leaves its results, keyed by all that they depend on.
+
+A result's files are not looked for until something needs them, so `rushes clean` may delete them.
+"""
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 from rushes.pipelines.stage import AnyStage, Outputs
 from rushes.schemas.records import Record, Rejection
 from rushes.storage.files import digest_of
-from rushes.storage.work import WorkFolder
+from rushes.storage.results import read_results, result_files, write_results
+from rushes.storage.work import ANY_FILE, WorkFolder
 
 
 class Ledger:
@@ -19,42 +21,49 @@ class Ledger:
         self.folder = f"{stage.name}/{digest_of(stage.version, stage.settings(), models)[:16]}"
 
     def key(self, record: Record) -> str:
-        return digest_of(self.folder, record.identity())
+        return digest_of(self.folder, self._stage.identity_of(record))
 
     def publish(self, results: Mapping[str, Outputs]) -> None:
         """A batch appears whole or not at all, so a resumed run forms the same batches from what is left."""
-        entries = {
-            key: [[isinstance(output, Rejection), output.model_dump(mode="json")] for output in outputs]
-            for key, outputs in results.items()
-        }
-        with self._work.writing(self._work.root / self.folder / f"{min(entries)}.json") as path:
-            path.write_text(json.dumps(entries), encoding="utf-8")
+        write_results(self._work, self.folder, {key: _text_of(outputs) for key, outputs in results.items()})
 
     def has_any_record(self) -> bool:
-        return any(not is_rejection for entry in self._entries.values() for is_rejection, _ in entry)
+        return any(isinstance(output, Record) for key in self._entries for output in self._outputs(key) or ())
 
     def mentions(self, record: Record) -> bool:
         return self.key(record) in self._entries
 
     def finished(self, record: Record) -> Outputs | None:
-        """What an earlier run made of this record, if all its files are still there."""
-        entry = self._entries.get(self.key(record))
-        if entry is None:
+        """What an earlier run made of this record, unless one of its files has since been missed."""
+        outputs = self._outputs(self.key(record)) if self._entries else None
+        if outputs is None or (self._lost and not self._holds_files_of(outputs)):
             return None
-        outputs = [
-            (self._stage.rejection if is_rejection else self._stage.output).model_validate(fields)
-            for is_rejection, fields in entry
-        ]
+        return outputs
+
+    def _outputs(self, key: str) -> Outputs | None:
+        try:
+            return [
+                (self._stage.rejection if is_rejection else self._stage.output).model_validate(fields)
+                for is_rejection, fields in json.loads(self._entries[key])
+            ]
+        except (KeyError, ValueError, TypeError):  # An unreadable result is simply made again.
+            return None
+
+    def _holds_files_of(self, outputs: Outputs) -> bool:
         files = [file for output in outputs if isinstance(output, Record) for file in output.files()]
-        damaged = [file for file in files if not self._work.holds(file)]
-        for file in damaged:
-            self._work.path_of(file).unlink(missing_ok=True)
-        return None if damaged else outputs
+        doubted = [file for file in files if ANY_FILE in self._lost or file.sha256 in self._lost]
+        held = [self._work.holds(file) for file in doubted]  # Of each, since looking also deletes a damaged one.
+        return all(held)
 
     @cached_property
-    def _entries(self) -> dict[str, Any]:
-        entries = {}
-        for path in sorted((self._work.root / self.folder).glob("*.json")):
-            with suppress(ValueError):  # An unreadable result is simply made again.
-                entries.update(json.loads(path.read_bytes()))
-        return entries
+    def _entries(self) -> dict[str, bytes]:
+        return read_results(self._work, self.folder, result_files(self._work, self.folder))
+
+    @cached_property
+    def _lost(self) -> set[str]:
+        return self._work.lost()
+
+
+def _text_of(outputs: Outputs) -> bytes:
+    entry = [[isinstance(output, Rejection), output.model_dump(mode="json")] for output in outputs]
+    return json.dumps(entry, separators=(",", ":")).encode()

@@ -1,23 +1,31 @@
 """The stage that writes shards."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rushes.pipelines.stage import Outputs, RecordStage, Resources
-from rushes.schemas.records import PackedShard, ShardPlan
-from rushes.shards.tar import member_spans, write_shard
+from rushes.schemas.records import MemberSpan, PackedShard, ShardPlan
+from rushes.shards.tar import Member, write_shard
 from rushes.storage.task_context import TaskContext
 
 
 @dataclass(frozen=True)
 class PackStage(RecordStage[ShardPlan, None]):
-    name, version, output = "pack", 1, PackedShard
+    name, version, output = "pack", 2, PackedShard
 
     def resources(self) -> Resources:
-        return Resources(memory_gb=0.2)
+        return Resources(memory_gb=0.5)
 
     def setup(self) -> None:
         return None
 
     def process(self, tools: None, record: ShardPlan, context: TaskContext) -> Outputs:
-        tar = context.store("tar", lambda path: write_shard(path, record.samples, context.work))
-        return [PackedShard(tar=tar, members=member_spans(context.work.path_of(tar)))]
+        def members() -> Iterator[Member]:
+            for done, sample in enumerate(record.samples):
+                context.report_fraction(done / len(record.samples))
+                for name, member in sorted(sample.members.items()):
+                    yield sample.key, name, member.encode() if isinstance(member, str) else context.work.read(member)
+
+        spans: dict[str, list[MemberSpan]] = {}
+        tar = context.work.replace(f"{context.prefix}.tar", lambda path: spans.update(write_shard(path, members())))
+        return [PackedShard(tar=tar, members=spans)]

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from pydantic import PlainSerializer, PlainValidator
 
+from rushes.schemas.errors import UsageError
+
 if TYPE_CHECKING:
     from upath import UPath
 
@@ -18,7 +20,12 @@ def location_of(place: LocationLike) -> Location:
     if isinstance(place, str) and re.match(r"[a-z][a-z0-9+]+://", place):
         from upath import UPath
 
-        return UPath(place)
+        try:
+            url = UPath(place)
+            url.fs  # noqa: B018 (it imports the store's package)
+        except (ImportError, ValueError) as error:
+            raise UsageError(f"{place.partition(':')[0]}:// cannot be used: {error}") from None
+        return Path(url.path) if url.protocol in ("file", "local") else url
     return Path(place) if isinstance(place, str | os.PathLike) else place
 
 

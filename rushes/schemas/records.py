@@ -113,6 +113,9 @@ class MemberSpan(Section):
     name: str
     offset: int
     size: int
+    crc32: int | None = None
+    content_id: int | None = None
+    """The first 60 bits of its SHA-256."""
 
 
 class PackedShard(Record):

@@ -8,11 +8,14 @@ from rushes.schemas.conventions import MULTICAM_KIND
 
 MANIFEST_METADATA_KEY = b"rushes.manifest"
 
+_LABEL_COLUMNS = [(name, pa.string()) for name in ("corpus", "name", "person", "recording")]
 _FOOTAGE_COLUMNS = [
     ("source", pa.string()),
     ("source_key", pa.string()),
     ("start_s", pa.float64()),
     ("end_s", pa.float64()),
+    *_LABEL_COLUMNS,
+    ("calibration", pa.string()),
 ]
 _SCENE_COLUMNS = [
     ("seed", pa.int64()),
@@ -22,6 +25,16 @@ _SCENE_COLUMNS = [
     ("cameras", pa.int32()),
     ("families", pa.list_(pa.string())),
 ]
+
+
+def sources_schema() -> pa.Schema:
+    names = [(name, pa.string()) for name in ("source_key", "file_key", "source")]
+    return pa.schema([*names, *_LABEL_COLUMNS, ("split", pa.string()), ("copy_groups", pa.list_(pa.string()))])
+
+
+def scores_schema(score_names: Iterable[str]) -> pa.Schema:
+    names = [(name, pa.string()) for name in ("key", "source_key", "corpus", "person", "outcome")]
+    return pa.schema([*names, *((name, pa.float64()) for name in score_names)])
 
 
 def rejects_schema(kind: str) -> pa.Schema:
@@ -40,7 +53,8 @@ def rejects_schema(kind: str) -> pa.Schema:
 
 
 def index_schema(kind: str, score_names: Iterable[str]) -> pa.Schema:
-    member = pa.struct([("name", pa.string()), ("offset", pa.int64()), ("size", pa.int64())])
+    checks = [("crc32", pa.uint32()), ("content_id", pa.int64())]
+    member = pa.struct([("name", pa.string()), ("offset", pa.int64()), ("size", pa.int64()), *checks])
     return pa.schema(
         [
             ("key", pa.string()),

@@ -1,27 +1,38 @@
 """Indexed access to a finished dataset."""
 
+import hashlib
 import json
-import os
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rushes.schemas import scene_members
-from rushes.schemas.conventions import FORMAT_VERSION, INDEX_FILE, MANIFEST_FILE, PLAN_MEMBER, REJECTS_FILE
+from rushes.schemas.conventions import FORMAT_VERSION, INDEX_FILE, MANIFEST_FILE, PLAN_MEMBER, REJECTS_FILE, WORK_FOLDER
 from rushes.schemas.errors import DatasetError
+from rushes.schemas.location import Location, LocationLike, location_of
 from rushes.schemas.manifest import Manifest
 from rushes.schemas.tables import MANIFEST_METADATA_KEY, index_schema
+from rushes.storage import objects
 
 if TYPE_CHECKING:
     from rushes.schemas.arrays import Bools, Floats, Ints, Pixels
     from rushes.schemas.scene_plan import ScenePlan
     from rushes.schemas.track import Track
+
+REJECTS_METADATA_KEY = b"rushes.rejects_sha256"
+COMMIT_FOLDER = "commit"
+"""Under `work/`. It has the new rejects while the index is ahead of `rejects.parquet`."""
+REOPEN = "If the dataset has been built again since it was opened, open it again"
+
+
+class MissingShardError(DatasetError, FileNotFoundError):
+    pass
 
 
 class Cameras(NamedTuple):
@@ -35,7 +46,7 @@ class Cameras(NamedTuple):
 class StoredSample:
     """Reads a member only when it is asked for."""
 
-    shard: Path
+    shard: Location
     row: dict[str, Any]
     """The sample's row of the index."""
 
@@ -49,11 +60,14 @@ class StoredSample:
 
     def read(self, member: str) -> bytes:
         span = {span["name"]: span for span in self.row["members"]}[member]
-        with self.shard.open("rb") as file:
-            file.seek(span["offset"])
-            content = file.read(span["size"])
+        try:
+            content = objects.read_range(self.shard, span["offset"], span["size"])
+        except FileNotFoundError:
+            raise MissingShardError(f"{self.shard} is missing. {REOPEN}") from None
         if len(content) != span["size"]:
             raise DatasetError(f"{self.shard} ends inside {self.key}.{member}")
+        if span.get("crc32") not in (None, zlib.crc32(content)):
+            raise DatasetError(f"{self.shard} is damaged: {self.key}.{member} fails its checksum")
         return content
 
     def metadata(self) -> dict[str, Any]:
@@ -120,7 +134,7 @@ class StoredSample:
 
 @dataclass(frozen=True)
 class Dataset:
-    root: Path
+    root: Location
     manifest: Manifest
     index: pa.Table
 
@@ -137,16 +151,33 @@ class Dataset:
         return (self[position] for position in range(len(self)))
 
     def rejects(self) -> pa.Table:
-        return _read_table(self.root / REJECTS_FILE)
+        """Those that were published with this index."""
+        path = self.root / REJECTS_FILE
+        digest = (self.index.schema.metadata or {}).get(REJECTS_METADATA_KEY, b"").decode(errors="replace")
+        if not digest:
+            return _read_table(path)
+        for place in (path, self.root / WORK_FOLDER / COMMIT_FOLDER / digest, path) if digest.isalnum() else ():
+            content = objects.read_if_present(place)
+            if content is not None and hashlib.sha256(content).hexdigest() == digest:
+                return checked_table(content)
+        raise DatasetError(f"{path} is missing, damaged or not of this index. {REOPEN}")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """It changes with the samples, their order and their splits, and with nothing else."""
+        digest = hashlib.sha256()
+        for batch in self.index.select(["key", "digest", "split"]).to_batches(4096):
+            digest.update("".join(map("{} {} {}\n".format, *batch.to_pydict().values())).encode())
+        return digest.hexdigest()[:32]
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {key: position for position, key in enumerate(self.index["key"].to_pylist())}
 
 
-def open_dataset(folder: str | os.PathLike[str]) -> Dataset:
+def open_dataset(folder: LocationLike) -> Dataset:
     """The manifest is read from inside the index, so the two agree even while a build is committing."""
-    root = Path(folder)
+    root = location_of(folder)
     path = root / INDEX_FILE
     index = _read_table(path)
     try:
@@ -154,7 +185,7 @@ def open_dataset(folder: str | os.PathLike[str]) -> Dataset:
         if fields["format_version"] > FORMAT_VERSION:
             raise DatasetError(f"{path} has format version {fields['format_version']}; upgrade rushes to read it")
         manifest = Manifest.model_validate(fields)
-        unlisted = set(index["shard"].to_pylist()) - {shard.path for shard in manifest.shards}
+        unlisted = set(index["shard"].unique().to_pylist()) - {shard.path for shard in manifest.shards}
     except (KeyError, TypeError, ValueError):
         raise DatasetError(f"{path} was not written by rushes, or is damaged") from None
     if unlisted:
@@ -162,21 +193,24 @@ def open_dataset(folder: str | os.PathLike[str]) -> Dataset:
     return Dataset(root, manifest, index)
 
 
-def emptied_dataset(root: Path) -> Dataset:
+def emptied_dataset(root: Location) -> Dataset:
     """What `dataset.json` alone keeps of one whose index and shards are gone: used shard numbers, splits and models."""
     try:
-        manifest = Manifest.model_validate_json((root / MANIFEST_FILE).read_bytes())
+        manifest = Manifest.model_validate_json(objects.read_bytes(root / MANIFEST_FILE))
     except ValueError:
         raise DatasetError(f"{root / MANIFEST_FILE} is damaged too, and must also be moved away") from None
     index = index_schema(manifest.kind, []).empty_table()
     return Dataset(root, manifest.model_copy(update={"shards": [], "splits": {}}), index)
 
 
-def _read_table(path: Path) -> pa.Table:
-    if not path.is_file():
+def checked_table(content: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
+
+
+def _read_table(path: Location) -> pa.Table:
+    if (content := objects.read_if_present(path)) is None:
         raise DatasetError(f"{path} is missing: {path.parent} is not a finished dataset")
-    content = path.read_bytes()
     try:
-        return pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
+        return checked_table(content)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DatasetError(f"{path} is damaged: {error}") from None

@@ -2,39 +2,40 @@
 
 import hashlib
 import tarfile
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
+from typing import TypeAlias
 
-from rushes.schemas.errors import RushesError
-from rushes.schemas.records import MemberSpan, Sample, StoredFile
-from rushes.storage.work import WorkFolder
+from rushes.schemas.records import MemberSpan
+from rushes.storage.files import content_id_of
 
-
-def write_shard(path: Path, samples: Iterable[Sample], work: WorkFolder) -> None:
-    with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as tar:
-        for sample in samples:
-            for name, member in sorted(sample.members.items()):
-                content = member.encode() if isinstance(member, str) else _checked_bytes(member, work)
-                header = tarfile.TarInfo(f"{sample.key}.{name}")  # Its time and owner are zero.
-                header.size = len(content)
-                tar.addfile(header, BytesIO(content))
+Member: TypeAlias = tuple[str, str, bytes]
+"""Its sample's key, its name and its content."""
 
 
-def member_spans(path: Path) -> dict[str, list[MemberSpan]]:
-    """By sample key, in shard order."""
+def write_shard(path: Path, members: Iterable[Member]) -> dict[str, list[MemberSpan]]:
+    """Returns where they lie: by sample key, in shard order."""
     spans: dict[str, list[MemberSpan]] = {}
-    with tarfile.open(path, "r:") as tar:
-        for header in tar:
-            key, _, name = header.name.partition(".")
-            spans.setdefault(key, []).append(MemberSpan(name=name, offset=header.offset_data, size=header.size))
+    with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as tar:
+        for key, name, content in members:
+            header = tarfile.TarInfo(f"{key}.{name}")  # Its time and owner are zero.
+            header.size = len(content)
+            spans.setdefault(key, []).append(span_of(name, tar.offset + tarfile.BLOCKSIZE, content))
+            tar.addfile(header, BytesIO(content))
     return spans
 
 
-def _checked_bytes(file: StoredFile, work: WorkFolder) -> bytes:
-    path = work.path_of(file)
-    content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != file.sha256:
-        path.unlink()
-        raise RushesError(f"{path} changed on disk after it was made, and has been removed")
-    return content
+def read_shard(path: Path) -> Iterator[tuple[Member, int]]:
+    """Each member, and its offset."""
+    with tarfile.open(path, "r:") as tar:
+        for header in tar:
+            key, _, name = header.name.partition(".")
+            file = tar.extractfile(header) if header.isreg() else None
+            yield (key, name, file.read() if file else b""), header.offset_data
+
+
+def span_of(name: str, offset: int, content: bytes) -> MemberSpan:
+    content_id = content_id_of(hashlib.sha256(content).hexdigest())
+    return MemberSpan(name=name, offset=offset, size=len(content), crc32=zlib.crc32(content), content_id=content_id)

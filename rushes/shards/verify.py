@@ -1,12 +1,13 @@
 """Checking a dataset against its manifest, and each sample against its row."""
 
 import json
-import os
 import tarfile
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +16,17 @@ from rushes.media.container import BadVideoError
 from rushes.media.lossless import grey_shape
 from rushes.schemas.conventions import FPS, MANIFEST_FILE, MULTICAM_KIND, SHARDS_FOLDER
 from rushes.schemas.errors import DatasetError
+from rushes.schemas.location import Location, LocationLike
 from rushes.schemas.manifest import ShardEntry
 from rushes.shards.dataset import Dataset, StoredSample, open_dataset
 from rushes.shards.scene_faults import scene_faults, split_faults
-from rushes.shards.tar import member_spans
+from rushes.shards.soundness import note_doubted
+from rushes.shards.tar import read_shard, span_of
+from rushes.storage import objects
 from rushes.storage.files import file_sha256
 
 
-def verify(folder: str | os.PathLike[str], decode: bool = False) -> list[str]:
+def verify(folder: LocationLike, decode: bool = False) -> list[str]:
     """A line for each fault; none for a sound dataset. `decode` also decodes every frame."""
     try:
         dataset = open_dataset(folder)
@@ -35,13 +39,11 @@ def verify(folder: str | os.PathLike[str], decode: bool = False) -> list[str]:
 def _dataset_faults(dataset: Dataset, decode: bool) -> Iterator[str]:
     path = dataset.root / MANIFEST_FILE
     try:
-        if json.loads(path.read_bytes()) != dataset.manifest.model_dump():
+        if json.loads(objects.read_bytes(path)) != dataset.manifest.model_dump():
             yield f"{path} does not match the index"
-    except (OSError, ValueError) as error:
+    except (FileNotFoundError, ValueError) as error:
         yield f"{path} cannot be read: {error}"
-    named = {dataset.root / shard.path for shard in dataset.manifest.shards}
-    strays = sorted(set((dataset.root / SHARDS_FOLDER).glob("*.tar")) - named)
-    yield from (f"{path} is no part of the dataset, but a reader of *.tar would take it" for path in strays)
+    yield from (f"{path} is no part of the dataset, but a reader of *.tar would take it" for path in _strays(dataset))
     keys = Counter(dataset.index["key"].to_pylist())
     yield from (f"the index lists {key} {count} times" for key, count in keys.items() if count > 1)
     if dataset.manifest.kind == MULTICAM_KIND:
@@ -51,24 +53,42 @@ def _dataset_faults(dataset: Dataset, decode: bool) -> Iterator[str]:
     by_shard = sorted(range(len(dataset)), key=shards.__getitem__)
     positions = {shard: list(group) for shard, group in groupby(by_shard, key=shards.__getitem__)}
     for shard in dataset.manifest.shards:
-        samples = [dataset[position] for position in positions.get(shard.path, [])]
-        yield from (f"{dataset.root / shard.path}: {fault}" for fault in _shard_faults(dataset, shard, samples, decode))
+        rows = [dataset[position].row for position in positions.get(shard.path, [])]
+        place = dataset.root / shard.path
+        if (size_bytes := objects.size_of(place)) != shard.size_bytes:
+            yield f"{place}: " + (
+                "is missing" if size_bytes is None else f"has {size_bytes} bytes, not {shard.size_bytes}"
+            )
+            continue
+        with objects.on_disk(place) as local:  # A store that fails is an error, and no fault of the dataset.
+            samples = [StoredSample(local, row) for row in rows]
+            yield from (f"{place}: {fault}" for fault in _shard_faults(dataset, shard, local, samples, decode))
 
 
-def _shard_faults(dataset: Dataset, shard: ShardEntry, samples: list[StoredSample], decode: bool) -> Iterator[str]:
-    path = dataset.root / shard.path
+def _strays(dataset: Dataset) -> list[Location]:
+    if str(dataset.root).startswith(("http://", "https://")):  # A web server need not list a folder.
+        return []
+    paths = {f"{SHARDS_FOLDER}/{name}" for name in objects.names_in(dataset.root / SHARDS_FOLDER)}
+    paths -= {shard.path for shard in dataset.manifest.shards}
+    return [dataset.root / path for path in sorted(paths) if path.endswith(".tar")]
+
+
+def _shard_faults(
+    dataset: Dataset, shard: ShardEntry, path: Path, samples: list[StoredSample], decode: bool
+) -> Iterator[str]:
+    spans: dict[str, list[dict[str, Any]]] = {}
     try:
-        if path.stat().st_size != shard.size_bytes:
-            yield f"has {path.stat().st_size} bytes, not {shard.size_bytes}"
-            return
         if file_sha256(path) != shard.sha256:
+            note_doubted(dataset.root, shard)
             yield "its checksum is wrong"
             return
-        spans = {key: [span.model_dump() for span in members] for key, members in member_spans(path).items()}
+        for (key, name, content), offset in read_shard(path):
+            spans.setdefault(key, []).append(span_of(name, offset, content).model_dump())
     except (OSError, tarfile.TarError) as error:
-        yield "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read: {error}"
+        note_doubted(dataset.root, shard)
+        yield f"cannot be read: {error}"
         return
-    if len(samples) != shard.samples or spans != {sample.key: sample.row["members"] for sample in samples}:
+    if len(samples) != shard.samples or not _agree(spans, {sample.key: sample.row["members"] for sample in samples}):
         yield "its members are not those in the index"
         return
     for sample in samples:
@@ -76,6 +96,19 @@ def _shard_faults(dataset: Dataset, shard: ShardEntry, samples: list[StoredSampl
             yield from (f"{sample.key}: {fault}" for fault in _sample_faults(sample, dataset.manifest.members, decode))
         except (BadVideoError, ValueError, KeyError, zipfile.BadZipFile) as error:
             yield f"{sample.key}: a member cannot be read: {error}"
+
+
+def _agree(found: Mapping[str, list[dict[str, Any]]], listed: Mapping[str, list[dict[str, Any]]]) -> bool:
+    """An index need not have a member's checksums."""
+    return found.keys() == listed.keys() and all(
+        len(spans) == len(listed[key])
+        and all(span == span | _given(other) for span, other in zip(spans, listed[key], strict=True))
+        for key, spans in found.items()
+    )
+
+
+def _given(span: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in span.items() if value is not None or name not in ("crc32", "content_id")}
 
 
 def video_faults(

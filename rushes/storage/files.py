@@ -40,3 +40,8 @@ def has_size(path: Path, size_bytes: int) -> bool:
         return path.stat().st_size == size_bytes
     except FileNotFoundError:
         return False
+
+
+def content_id_of(sha256: str) -> int:
+    """Its first 60 bits, which a signed column holds."""
+    return int(sha256[:15], 16)

@@ -24,5 +24,4 @@ class TaskContext:
 
     def adopt(self, name: str, finished: Path) -> StoredFile:
         """Move a file in from a scratch folder. It replaces what an interrupted run left, to match its companions."""
-        (self.work.root / f"{self.prefix}.{name}").unlink(missing_ok=True)
-        return self.store(name, finished.replace)
+        return self.work.replace(f"{self.prefix}.{name}", finished.replace)

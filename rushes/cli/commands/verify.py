@@ -1,11 +1,10 @@
 """`rushes verify`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 
 def add_arguments(command: ArgumentParser) -> None:
-    command.add_argument("folder", type=Path, metavar="DIR")
+    command.add_argument("folder", metavar="DIR", help="the dataset's folder or URL")
     command.add_argument("--decode", action="store_true", help="also decode every frame")
 
 
@@ -14,7 +13,7 @@ def run(options: Namespace) -> int:
     from rushes.shards.verify import verify
 
     if faults := verify(options.folder, options.decode):
-        advice = "To have a shard made again, delete it and run the command that built it."
+        advice = "To repair it, run the command that built it again."
         print(*faults, f"{options.folder} is damaged: {len(faults)} fault(s). {advice}", sep="\n")
         return 1
     dataset = open_dataset(options.folder)
