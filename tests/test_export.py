@@ -36,8 +36,7 @@ def lines_of(path):
 
 
 def shows(path, expected):
-    """Within what 4:2:0 costs on the sharp edges of a tiny picture. A frame out of place costs more."""
-    return np.median(np.abs(decoded(path.read_bytes()).astype(int) - expected)) <= 2
+    return np.abs(decoded(path.read_bytes()).astype(int) - expected).mean() < 1.5
 
 
 def warp_colours(scene, camera):
@@ -187,6 +186,8 @@ def test_a_damaged_sample_is_named_and_costs_no_other(tmp_path, clips):
 
 
 def test_what_cannot_work_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="for a camera"):
+        export(SCENES, tmp_path / "multicam2", "multicamvideo")
     with pytest.raises(UsageError, match="needs cameras"):
         export(PORTRAITS, tmp_path, "depthdirector")
     with pytest.raises(UsageError, match="no val split; it has train"):

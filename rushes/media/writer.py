@@ -39,9 +39,11 @@ def open_clip(
         yield lambda picture: write(picture.to_frame())
 
 
-def write_full_chroma_clip(path: Path, yuv_planes: Iterable[Pixels], size_px: tuple[int, int], quantiser: int) -> None:
+def write_full_chroma_clip(
+    path: Path, yuv_planes: Iterable[Pixels], size_px: tuple[int, int], quantiser: int, fps: int = FPS
+) -> None:
     """4:4:4 from (3, H, W) planes, for colour that is data. 4:2:0 alone would put normals up to 1.9 degrees off."""
-    with _open_h264(path, size_px, FPS, "yuv444p", {"preset": "ultrafast", "qp": str(quantiser)}, None) as write:
+    with _open_h264(path, size_px, fps, "yuv444p", {"preset": "ultrafast", "qp": str(quantiser)}, None) as write:
         for planes in yuv_planes:
             write(av.VideoFrame.from_dlpack(tuple(planes), format="yuv444p"))
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Writer: TypeAlias = Callable[[Path], object]
 Row: TypeAlias = dict[str, Any]
-CONTROL_CRF = 12
+CONTROL_QUANTISER = 12
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,11 @@ def _as_text_cell(caption: str) -> str:
 
 
 def _encode(sample: StoredSample, frames: Iterable["Pixels"], path: Path) -> None:
-    from rushes.media.picture import Picture
-    from rushes.media.writer import open_clip
+    import cv2
 
-    with open_clip(path, (sample.row["width"], sample.row["height"]), CONTROL_CRF, sample.row["fps"]) as write:
-        for frame in frames:
-            write(Picture.from_rgb(frame))
+    from rushes.media.picture import RGB_TO_YUV
+    from rushes.media.writer import write_full_chroma_clip
+
+    planes = (cv2.transform(frame, RGB_TO_YUV).transpose(2, 0, 1).copy() for frame in frames)
+    size_px = (sample.row["width"], sample.row["height"])
+    write_full_chroma_clip(path, planes, size_px, CONTROL_QUANTISER, sample.row["fps"])
