@@ -7,6 +7,7 @@ from rushes.pipelines.caption_stage import CaptionStage
 from rushes.preprocessing.captions import choice
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.manifest import ModelVersion
+from rushes.storage import objects
 from rushes.storage.work import WorkFolder
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ def settled_caption(caption: CaptionConfig, work: WorkFolder, previous: "Dataset
         return caption
     note = work.root / CAPTION_MODEL_FILE
     recorded = previous.manifest.models.get("caption") if previous is not None else None
-    if note.exists():
-        recorded = ModelVersion.model_validate_json(note.read_bytes())
+    if noted := objects.read_if_present(note):
+        recorded = ModelVersion.model_validate_json(noted)
     is_same_backend = recorded and (recorded.revision == choice.SERVED_REVISION) == (caption.backend == "openai")
     if recorded and is_same_backend and caption.model in (None, recorded.name) and caption.revision is None:
         # Naming a folder again takes it as it is now.
@@ -31,6 +32,5 @@ def settled_caption(caption: CaptionConfig, work: WorkFolder, previous: "Dataset
             update={"model": recorded.name, "revision": None if is_folder else recorded.revision}
         )
     caption = choice.resolve(caption)
-    with work.writing(note) as path:
-        path.write_text(CaptionStage(caption).models()["caption"].model_dump_json(), encoding="utf-8")
+    work.write(note, CaptionStage(caption).models()["caption"].model_dump_json().encode())
     return caption

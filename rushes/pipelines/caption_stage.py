@@ -64,7 +64,7 @@ class CaptionStage(BatchStage[Clip | Scene, "Captioner"]):
         for clip in records:
             middles = [(2 * part + 1) * clip.frames // (2 * shown) for part in range(shown)]
             head_motion = clip.head_motion if isinstance(clip, Clip) else None
-            views.append(ClipView(read_frames(work.path_of(clip.video).read_bytes(), middles), head_motion))
+            views.append(ClipView(read_frames(work.read(clip.video), middles), head_motion))
         return [
             [clip.rejected(self.name, "no_caption", said.detail)]
             if isinstance(said, Unusable)

@@ -1,18 +1,17 @@
 """Small datasets from generated input."""
 
-from pathlib import Path
-
 from rushes.pipelines.build import build
 from rushes.pipelines.extras import require_extra
 from rushes.pipelines.multicam import build_multicam
 from rushes.pipelines.progress import Progress
 from rushes.pipelines.summary import Summary
 from rushes.schemas.config import PortraitConfig
+from rushes.schemas.location import Location
 from rushes.schemas.multicam_config import CamerasConfig, MulticamConfig, ScenesConfig, SceneVideoConfig
 
 
 def build_demo(
-    output: Path, config: PortraitConfig, workers: int | None = None, progress: Progress | None = None
+    output: Location, config: PortraitConfig, workers: int | None = None, progress: Progress | None = None
 ) -> Summary:
     require_extra(config.kind)
     from rushes.rendering.demo_footage import ensure_demo_footage
@@ -21,7 +20,7 @@ def build_demo(
 
 
 def build_demo_scene(
-    output: Path, config: PortraitConfig, workers: int | None = None, progress: Progress | None = None
+    output: Location, config: PortraitConfig, workers: int | None = None, progress: Progress | None = None
 ) -> Summary:
     """One small scene, with the portraits' caption and shard options."""
     scene = MulticamConfig(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rushes.pipelines.caption_model import settled_caption
@@ -13,6 +12,7 @@ from rushes.pipelines.runners import Runner, open_runner
 from rushes.pipelines.stage import AnyStage
 from rushes.schemas.config import ClipsConfig
 from rushes.schemas.errors import UsageError
+from rushes.schemas.location import Location
 
 if TYPE_CHECKING:
     from rushes.schemas.multicam_config import MulticamConfig
@@ -37,7 +37,7 @@ class Job(Generic[ConfigT]):
 
 @contextmanager
 def started_job(
-    root: Path,
+    root: Location,
     config: ConfigT,
     recipe: Callable[[ConfigT], list[AnyStage]],
     check_continues: Callable[["Dataset"], None],

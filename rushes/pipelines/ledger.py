@@ -38,7 +38,7 @@ class Ledger:
         outputs = self._outputs(self.key(record)) if self._entries else None
         if outputs is None or (self._lost and not self._holds_files_of(outputs)):
             return None
-        return outputs
+        return self._stage.reused(record, outputs)
 
     def _outputs(self, key: str) -> Outputs | None:
         try:

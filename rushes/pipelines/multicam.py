@@ -8,11 +8,10 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
-from rushes.pipelines.build import PathLike
 from rushes.pipelines.extras import require_extra
 from rushes.pipelines.progress import Progress
+from rushes.pipelines.remaking import remaking_lost_files
 from rushes.pipelines.scene_inputs import (
     SceneInputs,
     check_keeps_scenes,
@@ -21,6 +20,7 @@ from rushes.pipelines.scene_inputs import (
 )
 from rushes.pipelines.summary import RejectedScene, RejectedSpan, Summary
 from rushes.schemas.errors import SetupError, UsageError
+from rushes.schemas.location import Location, LocationLike, location_of
 from rushes.schemas.multicam_config import MulticamConfig
 from rushes.schemas.scene_records import Scene
 from rushes.shards.samples import path_text, sample_of_scene
@@ -48,7 +48,7 @@ def require_renderer() -> None:
         raise SetupError(cause)
 
 
-def scene_inputs(config: MulticamConfig, output: Path, may_write: bool) -> SceneInputs:
+def scene_inputs(config: MulticamConfig, output: Location, may_write: bool) -> SceneInputs:
     """With `may_write`, a survey of an Unreal project is stored in the output folder."""
     if config.render.backend == "gl":
         if config.unreal.frames:
@@ -65,25 +65,30 @@ def scene_inputs(config: MulticamConfig, output: Path, may_write: bool) -> Scene
 
 
 def build_multicam(
-    output: PathLike, config: MulticamConfig, workers: int | None = None, progress: Progress | None = None
+    output: LocationLike, config: MulticamConfig, workers: int | None = None, progress: Progress | None = None
 ) -> Summary:
     """Build or resume a dataset of synchronized views. `workers` defaults to the cores."""
     started_s = time.monotonic()
     if config.render.backend == "gl":
         require_renderer()
-    inputs = scene_inputs(config, Path(output).absolute(), may_write=True)
-    from rushes.pipelines.assembly import assemble
-    from rushes.pipelines.job import started_job
-
-    progress, config = progress or Progress(), inputs.config
+    folder, progress = location_of(output), progress or Progress()
+    inputs = scene_inputs(config, folder.absolute(), may_write=True)
     if inputs.unreadable_assets:
         logging.getLogger("rushes").warning(
             "Leaving out %d input(s); the summary lists them. The first: %a",
             len(inputs.unreadable_assets),
             inputs.unreadable_assets[0],
         )
+    return remaking_lost_files(folder, progress, partial(_built, folder, inputs, workers, progress, started_s))
+
+
+def _built(output: Location, inputs: SceneInputs, workers: int | None, progress: Progress, started_s: float) -> Summary:
+    from rushes.pipelines.assembly import assemble
+    from rushes.pipelines.job import started_job
+
+    config = inputs.config
     check = partial(check_keeps_scenes, config=config, inputs=inputs)
-    with started_job(Path(output).absolute(), config, inputs.stages, check, workers, progress) as job:
+    with started_job(output.absolute(), config, inputs.stages, check, workers, progress) as job:
         outcome = job.runner.run(job.stages, inputs.orders)
         if job.previous is not None and not config.shards.drop_unlisted:
             check_loses_none_to_crashes(job.previous, outcome.rejections)
@@ -107,7 +112,7 @@ def build_multicam(
             unrecorded = {"unreal": True if config.render.backend == "gl" else {"arguments"}}
             shards = len(assemble(job, described, rejected, facts, unrecorded).shards)
     return Summary(
-        output=Path(output),
+        output=output,
         files=0,
         samples=len(scenes),
         shards=shards,

@@ -1,12 +1,12 @@
 """What `multicam` would do, found without rendering anything."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from rushes.pipelines.ledger import Ledger
 from rushes.pipelines.multicam import scene_inputs
 from rushes.pipelines.scene_inputs import SceneInputs, check_keeps_scenes
 from rushes.schemas.conventions import WORK_FOLDER
+from rushes.schemas.location import LocationLike, location_of
 from rushes.schemas.multicam_config import MulticamConfig
 from rushes.storage.work import WorkFolder
 
@@ -18,7 +18,8 @@ class ScenePreview:
     stage_names: list[str]
 
 
-def preview_scenes(output: Path, config: MulticamConfig) -> ScenePreview:
+def preview_scenes(folder: LocationLike, config: MulticamConfig) -> ScenePreview:
+    output = location_of(folder)
     inputs = scene_inputs(config, output.absolute(), may_write=False)
     from rushes.pipelines.job import check_kind
     from rushes.pipelines.output_folder import published_dataset

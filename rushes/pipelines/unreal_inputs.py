@@ -19,9 +19,11 @@ from rushes.rendering.unreal.supervisor import Supervisor
 from rushes.rendering.unreal.survey import Survey, survey_with_levels
 from rushes.schemas.conventions import PLAN_MEMBER, WORK_FOLDER
 from rushes.schemas.errors import SetupError, UsageError
+from rushes.schemas.location import Location
 from rushes.schemas.multicam_config import MulticamConfig
 from rushes.schemas.scene_plan import ScenePlan
 from rushes.schemas.scene_records import FramesOrder, SceneOrder
+from rushes.storage import objects
 from rushes.storage.files import PARTIAL_SUFFIX, digest_of, file_sha256
 from rushes.storage.work import WorkFolder
 
@@ -31,7 +33,7 @@ Format = tuple[int, int, int, int, int]
 """Width, height, frames, frames a second, cameras."""
 
 
-def surveyed_inputs(config: MulticamConfig, output: Path, may_write: bool) -> SceneInputs:
+def surveyed_inputs(config: MulticamConfig, output: Location, may_write: bool) -> SceneInputs:
     if TICKS_PER_S % config.video.fps:
         raise UsageError(
             f"video.fps: Unreal's clock needs a rate that divides {TICKS_PER_S:,}, such as 24, 25, 30 or 60"
@@ -51,13 +53,13 @@ def surveyed_inputs(config: MulticamConfig, output: Path, may_write: bool) -> Sc
     )
 
 
-def _survey(config: MulticamConfig, output: Path, may_write: bool) -> Survey:
+def _survey(config: MulticamConfig, output: Location, may_write: bool) -> Survey:
     """A stored survey is kept, so that new assets in the project do not change the scenes of a job under way."""
     unreal, duration_s = config.unreal, config.video.frames / config.video.fps
     project = unreal.project.name if unreal.project else unreal.open_editor
     name = f"unreal/survey-{digest_of(project, unreal.levels, unreal.content, duration_s)[:16]}.json"
-    with suppress(OSError, ValidationError):
-        return Survey.model_validate_json((output / WORK_FOLDER / name).read_bytes())
+    with suppress(ValidationError):
+        return Survey.model_validate_json(objects.read_if_present(output / WORK_FOLDER / name) or b"")
 
     def survey_in(work: WorkFolder) -> Survey:
         logging.getLogger("rushes").info("Surveying the project in Unreal. An editor's first start can take long.")

@@ -9,6 +9,7 @@ from rushes.pipelines.ledger import Ledger
 from rushes.pipelines.scene_stages import SceneStage
 from rushes.pipelines.stage import Outputs, Resources, ToolsT
 from rushes.rendering.unreal.scene_folder import SceneFolder
+from rushes.schemas.conventions import UNREAL_FRAMES_FOLDER
 from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.records import Rejection
 from rushes.schemas.scene_plan import Catalogue
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from rushes.rendering.unreal.session import EditorSession
     from rushes.rendering.unreal.supervisor import Supervisor
 
-FRAMES_FOLDER = "unreal/frames"
 PASSING_FAULTS = ("black_frames", "missing_frames")
 """Findings of the geometry check that another render may not have."""
 MAX_FAILURES_BEFORE_ANY_SCENE = 5
@@ -114,7 +114,7 @@ class UnrealStage(_FramesStage[_Shift]):
             ]
 
         folder = SceneFolder(
-            kept.path.with_suffix(PARTIAL_SUFFIX) if kept else context.work.root / FRAMES_FOLDER / record.key
+            kept.path.with_suffix(PARTIAL_SUFFIX) if kept else context.work.scratch / UNREAL_FRAMES_FOLDER / record.key
         )
         is_rendered = folder.receipt().order == self._picture_digest(record)
         outcome = self._ingested(folder, record, context) if is_rendered else None
@@ -165,7 +165,7 @@ class UnrealStage(_FramesStage[_Shift]):
         from rushes.shards.verify import video_faults
 
         def read(member: str) -> bytes:
-            return context.work.path_of(scene.members[member]).read_bytes()
+            return context.work.read(scene.members[member])
 
         video = self.config.video
         try:

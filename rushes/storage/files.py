@@ -35,13 +35,6 @@ def digest_of(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def has_size(path: Path, size_bytes: int) -> bool:
-    try:
-        return path.stat().st_size == size_bytes
-    except FileNotFoundError:
-        return False
-
-
 def content_id_of(sha256: str) -> int:
     """Its first 60 bits, which a signed column holds."""
     return int(sha256[:15], 16)

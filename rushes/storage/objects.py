@@ -199,6 +199,13 @@ def delete_tree(folder: Location) -> None:
         delete(*(folder / name for name in listing(folder)))
 
 
+def delete_empty_folders(folder: Location) -> None:
+    """Those directly in it. A store has none."""
+    for name in names_in(folder) if isinstance(folder, Path) else ():
+        with suppress(OSError):
+            (folder / name).rmdir()
+
+
 def side_by_side(action: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> list[ResultT]:
     """For requests that mostly wait."""
     items = list(items)

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 from functools import partial
-from pathlib import Path
 
 from rushes.cli.arguments import add_building_arguments
 from rushes.cli.building import config_of, report
 from rushes.schemas.config import PortraitConfig
 from rushes.schemas.errors import SetupError
+from rushes.schemas.location import location_of
 
 add_arguments = add_building_arguments
 
@@ -16,7 +16,7 @@ def run(options: Namespace) -> int:
     from rushes.pipelines.demo import build_demo, build_demo_scene
     from rushes.pipelines.multicam import require_renderer
 
-    config, output = config_of(PortraitConfig, options), Path(options.output)
+    config, output = config_of(PortraitConfig, options), location_of(options.output)
     portrait, multicam = output / "portrait", output / "multicam"
     if options.dry_run:
         print(f"Would render a talking head and build {portrait} from it, then a small scene in {multicam}.")

@@ -33,7 +33,7 @@ def run(options: Namespace) -> int:
     flags = [f"{name}={value}" for name, value in given.items() if value is not None]
     config = config_of(MulticamConfig, options, *flags)
     if options.dry_run:
-        print(scene_preview_text(preview_scenes(Path(options.output), config)))
+        print(scene_preview_text(preview_scenes(options.output, config)))
     else:
         report(partial(build_multicam, options.output, config, options.workers))
     return 0
