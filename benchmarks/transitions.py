@@ -11,7 +11,8 @@ import numpy as np
 
 from rushes.media.container import open_container
 from rushes.media.picture import Picture, Resizer, RgbConverter
-from rushes.media.source_video import SourceVideo, Tick
+from rushes.media.source_video import SourceVideo
+from rushes.media.ticks import Tick
 from rushes.preprocessing.segmenting.glance import glance_at
 from rushes.preprocessing.segmenting.shots import judge_shots
 from rushes.schemas.config import SegmentConfig

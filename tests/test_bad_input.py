@@ -42,8 +42,6 @@ def outcome(tmp_path_factory):
     cut_short(write_video(folder / "half.mkv", scenery(3, 200), options={"g": "25"}), 0.6)
     cut_short(write_video(folder / "half.flv", scenery(6, 200), sound=np.zeros(8 * 48_000)), 0.6)
     write_video(folder / "long sound.flv", scenery(7, 60), sound=np.zeros(8 * 48_000))
-    part = write_video(folder / "twice.ts", scenery(8, 100))
-    part.write_bytes(part.read_bytes() * 2)
     with av.open(
         str(write_video(folder.parent / "whole.avi", stamped(scenery(9, 100)), options={"g": "25", "bf": "0"}))
     ) as whole:
@@ -52,7 +50,6 @@ def outcome(tmp_path_factory):
     content[content.index(b"\0\0\1\x65", start.pos) + 3] = 0x6C  # The first key frame becomes filler.
     (folder / "no start.avi").write_bytes(content)
     write_video(folder / "huge.mkv", [np.zeros((16, 8200, 3), np.uint8)] * 2)
-    write_video(folder / "hdr.mp4", scenery(4, 60), color_trc=16)
 
     scratched = write_video(folder / "scratched.mp4", stamped(scenery(5, 200)), options={"g": "25", "bf": "0"})
     with av.open(str(scratched)) as container:
@@ -76,7 +73,6 @@ def outcome(tmp_path_factory):
         ("sound.mp4", "no_video"),
         ("no index.mp4", "truncated"),
         ("huge.mkv", "unsupported"),
-        ("hdr.mp4", "unsupported"),
     ],
 )
 def test_an_unusable_file_is_listed(outcome, name, reason):
@@ -92,12 +88,10 @@ def test_the_good_files_are_kept_once(outcome):
     assert not rushes.verify(outcome[1].root)
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("half.mkv", "truncated"), ("half.flv", "truncated"), ("twice.ts", "damaged")]
-)
-def test_a_file_that_breaks_off_gives_what_it_has_and_lists_the_rest(outcome, name, cause):
+@pytest.mark.parametrize("name", ["half.mkv", "half.flv"])
+def test_a_file_that_breaks_off_gives_what_it_has_and_lists_the_rest(outcome, name):
     (_, kept_s, what), *_, (_, end_s, reason) = timeline(outcome[1])[name]
-    assert (what, reason) == ("clip", cause) and 3 < kept_s < 6 and end_s == pytest.approx(8, abs=0.15)
+    assert (what, reason) == ("clip", "truncated") and 3 < kept_s < 6 and end_s == pytest.approx(8, abs=0.15)
 
 
 def test_sound_that_runs_longer_is_no_truncation(outcome):

@@ -1,20 +1,29 @@
 """Pictures as YUV planes, which is how they come from a decoder and go to an encoder."""
 
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from numpy.typing import NDArray
 
 from rushes.schemas.arrays import Pixels
 
-_LUMA = np.array([0.2126, 0.7152, 0.0722])
-_BLUE_DIFFERENCE, _RED_DIFFERENCE = ((np.eye(3)[i] - _LUMA) / (1 - _LUMA[i]) for i in (2, 0))
+LUMA_WEIGHTS = np.array([0.2126, 0.7152, 0.0722])
+_BLUE_DIFFERENCE, _RED_DIFFERENCE = ((np.eye(3)[i] - LUMA_WEIGHTS) / (1 - LUMA_WEIGHTS[i]) for i in (2, 0))
 RGB_TO_YUV = np.column_stack(
-    [np.stack([219 * _LUMA, 112 * _BLUE_DIFFERENCE, 112 * _RED_DIFFERENCE]) / 255, [16, 128, 128]]
+    [np.stack([219 * LUMA_WEIGHTS, 112 * _BLUE_DIFFERENCE, 112 * _RED_DIFFERENCE]) / 255, [16, 128, 128]]
 )
 """(3, 4), affine: from 8-bit RGB to limited-range BT.709."""
+
+
+def planes_of(frame: av.VideoFrame, dtype: type[np.unsignedinteger[Any]]) -> list[NDArray[Any]]:
+    """Views, with each row's padding. A flipped frame is the same memory, with rows that run backward."""
+    return [
+        np.asarray(plane, np.uint8).view(dtype).reshape(plane.height, -1)[:: 1 if plane.line_size > 0 else -1]
+        for plane in frame.planes
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +45,7 @@ class Picture:
     @classmethod
     def from_frame(cls, frame: av.VideoFrame) -> Self:
         """A view of a yuv420p frame, less an odd last row or column."""
-        # A flipped frame is the same memory, with rows that run backward.
-        planes = [
-            np.asarray(plane, np.uint8).reshape(plane.height, -1)[:: 1 if plane.line_size > 0 else -1]
-            for plane in frame.planes
-        ]
-        return cls(*planes).cropped(0, 0, frame.width & ~1, frame.height & ~1)
+        return cls(*planes_of(frame, np.uint8)).cropped(0, 0, frame.width & ~1, frame.height & ~1)
 
     @classmethod
     def from_rgb(cls, rgb: Pixels) -> Self:

@@ -1,20 +1,25 @@
 """A source's sound, cut by timestamp."""
 
-from collections import deque
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Discard, Disposition
 
-from rushes.media.container import ignoring_bad_data
+from rushes.media.container import INDEXED_CONTAINERS, ignoring_bad_data
 from rushes.schemas.arrays import Floats
 
 KEPT_RATES_HZ = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 # Containers round timestamps, some to a millisecond. Obeying smaller slips than this would only add clicks.
 MAX_SLIP_S = 0.01
+WARM_UP_S = 2
+"""Longer than any packet, and than a decoder needs to settle."""
+MIN_SEEK_S = 5
+INTERLEAVING_BYTES = 2**21
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,13 @@ class Sound:
     samples: Floats
     """(channels, length), mono or stereo."""
     rate_hz: int
+
+
+class _Chunk(NamedTuple):
+    position: int
+    """In samples, on the file's clock."""
+    values: Floats
+    byte: int
 
 
 class SourceSound:
@@ -33,32 +45,39 @@ class SourceSound:
         self._stream = max(tracks, key=lambda track: bool(track.disposition & Disposition.default), default=None)
         self._rate_hz = self._stream.rate if self._stream and self._stream.rate in KEPT_RATES_HZ else 48_000
         self._channels = 1 if self._stream and self._stream.channels == 1 else 2
-        self._chunks = self._decoded()
-        self._held: deque[tuple[int, Floats]] = deque()
+        self._chunks: Iterator[_Chunk] | None = None
+        self._held: _Chunk | None = None
+        self._wanted_from_s, self._end_byte = 0.0, math.inf
 
-    def between(self, start_s: float, end_s: float) -> Sound | None:
-        """Times are the file's own and must move forward from call to call. Gaps are silent."""
+    def between(self, start_s: float, end_s: float, first_byte: int = 0, end_byte: float = math.inf) -> Sound | None:
+        """Times are the file's own. They hold within these bytes, and calls must move forward. Gaps are silent."""
         start = round(start_s * self._rate_hz)
         samples = np.zeros((self._channels, round((end_s - start_s) * self._rate_hz)), np.float32)
         end = start + samples.shape[1]
+        self._wanted_from_s, self._end_byte = start_s - WARM_UP_S, end_byte
+        self._chunks = self._chunks or self._decoded()
         found = False
-        while chunk := self._held.popleft() if self._held else next(self._chunks, None):
-            position, values = chunk
+        while chunk := self._held or next(self._chunks, None):
+            self._held = None
+            position, values, byte = chunk
+            # Sound that lies just after a jump of the pictures' clock may still be on the clock before.
+            is_stale = first_byte and byte < first_byte + INTERLEAVING_BYTES and position > end + self._rate_hz
+            if byte < first_byte or is_stale:
+                continue
             first, last = max(position, start), min(position + values.shape[1], end)
-            if first < last:
+            if first < last and byte < end_byte:
                 samples[:, first - start : last - start] = values[:, first - position : last - position]
                 found = True
-            if position + values.shape[1] > end:
-                self._held.append(chunk)
+            if position + values.shape[1] > end or byte >= end_byte:
+                self._held = chunk
                 break
         return Sound(np.nan_to_num(samples, posinf=0, neginf=0), self._rate_hz) if found else None
 
-    def _decoded(self) -> Iterator[tuple[int, Floats]]:
-        """Runs of samples, each with its position on the file's clock."""
+    def _decoded(self) -> Iterator[_Chunk]:
         layout: tuple[object, ...] = ()
         position = 0
         expected_s: float | None = None
-        for frame in self._frames():
+        for frame, byte in self._frames():
             time_s = frame.time if frame.time is not None else expected_s or 0.0
             frame_layout = (frame.format.name, frame.layout.name, frame.rate)
             if frame_layout != layout or expected_s is None or abs(time_s - expected_s) > MAX_SLIP_S:
@@ -68,14 +87,25 @@ class SourceSound:
                 layout, expected_s, position = frame_layout, time_s, round(time_s * self._rate_hz)
             expected_s += frame.samples / frame.rate
             for resampled in resampler.resample(frame):
-                yield position, resampled.to_ndarray().astype(np.float32, copy=False)
+                yield _Chunk(position, resampled.to_ndarray().astype(np.float32, copy=False), byte)
                 position += resampled.samples
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
+    def _frames(self) -> Iterator[tuple[av.AudioFrame, int]]:
+        """Each with its place in the file. What lies well before the wanted time is not decoded."""
         if self._stream is None:
             return
+        if self._container.format.name in INDEXED_CONTAINERS:
+            if self._wanted_from_s > MIN_SEEK_S:
+                with ignoring_bad_data():
+                    self._container.seek(round((self._wanted_from_s - MIN_SEEK_S) * av.time_base))
+            for stream in self._container.streams.video:
+                stream.discard = Discard.all
+        byte = 0
         # Unreadable sound becomes silence. The pictures decide what is kept.
         with ignoring_bad_data():
             for packet in self._container.demux(self._stream):
-                with ignoring_bad_data():
-                    yield from packet.decode()
+                byte = max(byte, packet.pos or 0)
+                is_early = packet.pts is not None and packet.pts * packet.time_base < self._wanted_from_s
+                if byte >= self._end_byte or not is_early:
+                    with ignoring_bad_data():
+                        yield from ((frame, byte) for frame in packet.decode())

@@ -4,12 +4,28 @@ import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from rushes.schemas.conventions import FPS
 
 T = TypeVar("T")
 REORDER_DEPTH = 16  # H.264 never reorders frames further.
+
+
+class Clock(NamedTuple):
+    """A stretch of a file whose timestamps run on without a jump."""
+
+    shift_s: float = 0.0
+    """Added to its timestamps, so that it follows the stretch before."""
+    first_byte: int = 0
+
+
+FIRST_CLOCK = Clock()
+
+
+def tick_from(time_s: float) -> int:
+    """The first tick at or after this time."""
+    return math.ceil(time_s * FPS - 1e-6)
 
 
 def first_tick(previous_s: float, time_s: float) -> int:

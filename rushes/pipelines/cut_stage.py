@@ -1,4 +1,4 @@
-"""The stage that cuts footage into clips."""
+"""The stages that cut footage into clips."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 from rushes.pipelines.stage import AnyStage, Outputs, RecordStage
 from rushes.preprocessing.faces import weights
 from rushes.schemas.config import ClipsConfig, FaceConfig, PortraitConfig, SegmentConfig, VideoConfig
+from rushes.schemas.conventions import FPS
 from rushes.schemas.manifest import ModelVersion
 from rushes.schemas.records import Clip, Rejection
+from rushes.schemas.source_part import SourcePart
 from rushes.schemas.sources import Source
 from rushes.storage.task_context import TaskContext
 
@@ -16,10 +18,34 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class CutStage(RecordStage[Source, "FaceNetworks | None"]):
+class SplitStage(RecordStage[Source, None]):
+    """A long source to parts, so that it does not hold up the job. A short one passes as one part."""
+
+    name, version, output = "split", 1, SourcePart
+
+    video: VideoConfig
+    segment: SegmentConfig
+
+    def setup(self) -> None:
+        return None
+
+    def process(self, tools: None, record: Source, context: TaskContext) -> Outputs:
+        from rushes.preprocessing.seams import parts_of
+
+        return parts_of(record, self.video, self.segment, context.report_fraction)
+
+    def reused(self, record: Source, outputs: Outputs) -> Outputs:
+        return [part.model_copy(update={"listed": record}) for part in outputs]
+
+    def rejection_after_crash(self, record: Source, detail: str) -> Rejection:
+        return _crashed(SourcePart.of(record), detail)
+
+
+@dataclass(frozen=True)
+class CutStage(RecordStage[Source | SourcePart, "FaceNetworks | None"]):
     """Everything that needs the source's pixels. With `face`, the clips are portraits."""
 
-    name, version, output = "cut", 1, Clip
+    name, version, output = "cut", 2, Clip
     packages = ("av", "numpy")
 
     video: VideoConfig
@@ -40,21 +66,36 @@ class CutStage(RecordStage[Source, "FaceNetworks | None"]):
 
         return FaceNetworks()
 
-    def process(self, tools: "FaceNetworks | None", record: Source, context: TaskContext) -> Outputs:
+    def process(self, tools: "FaceNetworks | None", record: Source | SourcePart, context: TaskContext) -> Outputs:
         from rushes.preprocessing.cutting import SourceCutter
         from rushes.preprocessing.segmenting.framing import CentreFramer, Framer
 
+        part = SourcePart.of(record)
         framer: Framer[Any] = CentreFramer(self.video)
         if tools and self.face:
             from rushes.preprocessing.segmenting.face_framing import FaceFramer
+            from rushes.preprocessing.segmenting.whole_faces import WholeFaceFramer
 
-            framer = FaceFramer(tools, self.face, self.video.width)
-        return SourceCutter(record, framer, self.video, self.segment, context).cut()
+            if part.source.labels.is_benchmark:
+                framer = WholeFaceFramer(tools, self.video, self.face.min_size_px)
+            else:
+                framer = FaceFramer(tools, self.face, self.video.width)
+        return SourceCutter(part, framer, self.video, self.segment, context).cut()
 
-    def rejection_after_crash(self, record: Source, detail: str) -> Rejection:
-        return Rejection(source_key=record.key, stage="decode", reason="crashed", detail=detail)
+    def rejection_after_crash(self, record: Source | SourcePart, detail: str) -> Rejection:
+        return _crashed(SourcePart.of(record), detail)
+
+
+def _crashed(part: SourcePart, detail: str) -> Rejection:
+    reading = part.source.reading
+    start_s = part.first_seam / FPS if part.first_seam else reading.start_s or 0
+    end_s = part.next_seam / FPS if part.next_seam else reading.end_s or start_s
+    return Rejection(
+        source_key=part.source_key, start_s=start_s, end_s=end_s, stage="decode", reason="crashed", detail=detail
+    )
 
 
 def cut_stages(config: ClipsConfig) -> list[AnyStage]:
     """From sources to clips."""
-    return [CutStage(config.video, config.segment, config.face if isinstance(config, PortraitConfig) else None)]
+    face = config.face if isinstance(config, PortraitConfig) else None
+    return [SplitStage(config.video, config.segment), CutStage(config.video, config.segment, face)]

@@ -69,6 +69,10 @@ class Stage(ABC, Generic[InT, ToolsT]):
         """All that this record's result depends on, apart from what the whole stage does."""
         return record.identity()
 
+    def reused(self, record: InT, outputs: Outputs) -> Outputs:
+        """Stored outputs, with whatever they take afresh from their input on each run."""
+        return outputs
+
     def models(self) -> dict[str, ModelVersion]:
         return {}
 

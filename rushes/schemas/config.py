@@ -1,6 +1,6 @@
 """Every option, declared once. `--set`, YAML validation and the reference page derive from these classes."""
 
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,7 +9,7 @@ from rushes.schemas.conventions import FPS
 from rushes.schemas.corpus_config import CorpusConfig
 from rushes.schemas.runner_config import RunnerConfig
 from rushes.schemas.section import Section
-from rushes.schemas.selection_config import FootageSplitsConfig, SelectionConfig
+from rushes.schemas.selection_config import CAPTION_AGREEMENT, FootageSplitsConfig, SelectionConfig
 from rushes.schemas.track_config import TrackConfig
 
 
@@ -18,6 +18,10 @@ class VideoConfig(Section):
     height: int = Field(default=512, ge=64, le=2048, multiple_of=2, description="Clip height in pixels.")
     crf: float = Field(default=21.5, ge=1, le=40, description="x264 rate factor. Lower is better and larger.")
     sound: bool = Field(default=True, description="Keep the source's sound, as AAC.")
+    remove_bars: bool = Field(default=True, description="Leave black bars around the picture out of clips.")
+    deinterlace: Literal["auto", "always", "never"] = Field(
+        default="auto", description="`auto` deinterlaces the frames that the file marks as interlaced."
+    )
 
 
 class SegmentConfig(Section):
@@ -28,6 +32,9 @@ class SegmentConfig(Section):
     )
     max_shake: float = Field(
         default=0.015, gt=0, description="Largest camera shake: median distance from a smooth path, in picture heights."
+    )
+    part_seconds: float = Field(
+        default=120, ge=30, description="A long source is shared among workers in parts of about this length."
     )
 
     @property
@@ -74,6 +81,17 @@ class ClipsConfig(Section):
     splits: FootageSplitsConfig = FootageSplitsConfig()
     shards: ShardConfig = ShardConfig()
     runner: RunnerConfig = RunnerConfig()
+
+    @property
+    def drops_duplicates(self) -> bool:
+        asked = self.selection.drop_duplicates
+        return self.kind == "portrait" if asked is None else asked
+
+    @property
+    def scores_captions(self) -> bool:
+        asked = self.selection.score_captions
+        by_default = self.kind == "portrait" or CAPTION_AGREEMENT in self.selection.named_scores
+        return by_default if asked is None else asked
 
 
 class PortraitConfig(ClipsConfig):

@@ -115,12 +115,18 @@ class FaceFramer:
         crop = Crop(x=x, y=y, width=side, height=side)
         pictures = [self._resize(face.region.cropped(crop), self._clip_side_px, self._clip_side_px) for face in faces]
         points = (np.stack([face.points for face in faces]) - [x, y, 0]) * (self._clip_side_px / side)
-        arrays = {
-            "face_points_px": with_eyes(self._networks, pictures, points.astype(np.float32)),
-            "presence": 1 / (1 + np.exp(-np.array([face.presence_logit for face in faces]))),
-        }
+        arrays = face_arrays(self._networks, pictures, points, [face.presence_logit for face in faces])
         face_px = round(float(np.median([face.head.face_px for face in faces])), 1)
         return Framed(crop, pictures, {"face_px": face_px}, arrays)
+
+
+def face_arrays(
+    networks: FaceNetworks, pictures: list[Picture], points: Floats, presence_logits: list[float]
+) -> dict[str, Floats]:
+    return {
+        "face_points_px": with_eyes(networks, pictures, points.astype(np.float32)),
+        "presence": 1 / (1 + np.exp(-np.array(presence_logits))),
+    }
 
 
 def _faces(kept: Sequence[FaceFrame]) -> list[Face]:

@@ -23,6 +23,8 @@ class Framed:
     scores: dict[str, float] = field(default_factory=dict)
     face_arrays: dict[str, Floats] = field(default_factory=dict)
     """What a tracker needs to know of the face, in clip pixels."""
+    fault: str = ""
+    """The reason, if these frames make no clip after all."""
 
 
 class Framer(Protocol[KeptT]):

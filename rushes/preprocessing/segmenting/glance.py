@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from rushes.media.source_video import Tick
+from rushes.media.ticks import Tick
 from rushes.schemas.arrays import Floats, Pixels
 
 THUMB_SIZE_PX = (64, 48)
@@ -28,6 +28,7 @@ class Glance:
     """The thumbnail's luma without its broad shading."""
     source_size_px: tuple[int, int]
     is_damaged: bool
+    corner_px: tuple[int, int] = (0, 0)
     is_repeat: bool = False
     change: float = 0.0
     """The YUV difference from the last picture that `CHANGED_SHARE` of the thumbnail exceeds."""
@@ -37,7 +38,7 @@ class Glance:
 
 def glance_at(tick: Tick, previous: Glance | None) -> Glance:
     if previous and tick.is_repeat:
-        return replace(previous, is_repeat=True, change=0.0, shift=(0.0, 0.0))
+        return replace(previous, is_repeat=True, is_damaged=tick.is_damaged, change=0.0, shift=(0.0, 0.0))
     picture = tick.picture
     # Sixteen samples a cell are enough, and leave most of a large frame unread.
     luma = cv2.resize(picture.y, (2 * THUMB_SIZE_PX[0], 2 * THUMB_SIZE_PX[1]), interpolation=cv2.INTER_LINEAR)
@@ -47,14 +48,14 @@ def glance_at(tick: Tick, previous: Glance | None) -> Glance:
     detail = _detail(thumb[..., 0])
     size_px = (picture.width, picture.height)
     if previous is None:
-        return Glance(thumb, detail, size_px, tick.is_damaged)
+        return Glance(thumb, detail, size_px, tick.is_damaged, tick.corner_px)
 
     differences = colour_differences(thumb, previous.thumb).ravel()
     change = float(np.bincount(differences).cumsum().searchsorted(len(differences) * (1 - CHANGED_SHARE)))
     is_moving = change >= MIN_MOVING_CHANGE
     across, down = _camera_shift_px(previous.thumb[..., 0], thumb[..., 0]) if is_moving else (0.0, 0.0)
     shift = (across / THUMB_SIZE_PX[0] * picture.width / picture.height, down / THUMB_SIZE_PX[1])
-    return Glance(thumb, detail, size_px, tick.is_damaged, change=change, shift=shift)
+    return Glance(thumb, detail, size_px, tick.is_damaged, tick.corner_px, change=change, shift=shift)
 
 
 def colour_differences(first: Pixels, second: Pixels) -> Pixels:

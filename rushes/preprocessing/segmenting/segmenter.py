@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Generic
 
-from rushes.media.source_video import Tick
+from rushes.media.ticks import Tick
 from rushes.preprocessing.segmenting.division import divide
 from rushes.preprocessing.segmenting.framing import Framer, KeptT
 from rushes.preprocessing.segmenting.glance import Glance, glance_at
@@ -29,17 +29,17 @@ class Segment(Generic[KeptT]):
 class Segmenter(Generic[KeptT]):
     """The window holds the longest clip, the shortest after it and a look ahead, so no division strands a tail."""
 
-    def __init__(self, framer: Framer[KeptT], config: SegmentConfig) -> None:
+    def __init__(self, framer: Framer[KeptT], config: SegmentConfig, start: int = 0) -> None:
         self._framer, self._config = framer, config
         self._kept: list[KeptT] = []
         self._glances: list[Glance] = []
         """Of the frames in `_kept`, after some that are already settled."""
-        self.frames_settled = 0
+        self.frames_settled = start
 
     def add(self, tick: Tick) -> Iterator[Segment[KeptT]]:
         glance = glance_at(tick, self._glances[-1] if self._glances else None)
         self._glances.append(glance)
-        self._kept.append(self._kept[-1] if tick.is_repeat else self._framer.keep(tick.picture, glance))
+        self._kept.append(self._kept[-1] if glance.is_repeat else self._framer.keep(tick.picture, glance))
         if len(self._kept) == self._config.max_frames + self._config.min_frames + LOOKAHEAD_FRAMES:
             yield from self._settle(is_final=False)
 

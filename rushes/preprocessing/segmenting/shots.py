@@ -37,7 +37,9 @@ def judge_shots(glances: Sequence[Glance], config: SegmentConfig) -> Verdicts:
     verdicts.breaks[:] |= (changes > MIN_CUT_CHANGE) & spikes(
         _unlikeness(details), is_new, MIN_CUT_UNLIKENESS, CUT_UNLIKENESS_RATIO, ignored_neighbours=4
     )
-    verdicts.breaks[1:] |= [a.source_size_px != b.source_size_px for a, b in pairwise(glances)]
+    verdicts.breaks[1:] |= [
+        (a.source_size_px, a.corner_px) != (b.source_size_px, b.corner_px) for a, b in pairwise(glances)
+    ]
     verdicts.unrest[:] = changes / LIVELY_CHANGE
 
     verdicts.reject(np.array([glance.is_damaged for glance in glances]), "damaged")

@@ -10,6 +10,8 @@ from rushes.schemas.arrays import Bools, Floats
 
 REASON_DETAILS = {
     "damaged": "the decoder reported errors here",
+    "gap": "the file has no pictures for this time",
+    "past_end": "the footage ends before the span that was asked for does",
     "blank": "the picture is one flat colour",
     "fade": "a fade, dissolve, wipe, slide or whip pan",
     "frozen": "the picture, or the face, does not change for a second or more",
