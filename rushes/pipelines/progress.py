@@ -36,13 +36,13 @@ class Progress:
         self.stages: dict[str, StageProgress] = defaultdict(StageProgress)
         self._on_change = on_change or (lambda name, stage: None)
 
-    def expect(self, name: str, cost: float) -> None:
-        self.stages[name].total += 1
+    def expect(self, name: str, cost: float, records: int = 1) -> None:
+        self.stages[name].total += records
         self.stages[name].total_cost += cost
 
-    def reuse(self, name: str) -> None:
+    def reuse(self, name: str, records: int = 1) -> None:
         stage = self.stages[name]
-        stage.total, stage.done, stage.reused = stage.total + 1, stage.done + 1, stage.reused + 1
+        stage.total, stage.done, stage.reused = stage.total + records, stage.done + records, stage.reused + records
 
     def advance(self, name: str, cost: float, records: int = 0) -> None:
         stage = self.stages[name]

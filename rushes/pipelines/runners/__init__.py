@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from rushes.pipelines.progress import Progress
 from rushes.pipelines.runners.pool import Pool, default_workers
 from rushes.pipelines.runners.runner import Outcome, Runner
+from rushes.pipelines.runners.terms import Terms, clear_exchange
 from rushes.schemas.errors import SetupError, UsageError
 from rushes.schemas.runner_config import RunnerConfig
 from rushes.storage.work import WorkFolder
@@ -23,13 +24,13 @@ def open_runner(
     from rushes.pipelines.runners.local_pool import LocalPool
     from rushes.pipelines.runners.ray_pool import RayPool
     from rushes.pipelines.runners.scheduler import Scheduler
-    from rushes.pipelines.runners.worker import Terms
 
     if workers is not None and workers < 1:
         raise UsageError(f"workers is {workers}, and must be 1 or more")
     if (module := MODULES_BY_BACKEND.get(config.backend)) and find_spec(module) is None:
         raise SetupError(f"--runner {config.backend} needs {module}: pip install 'rushes[{config.backend}]'")
     terms, progress = Terms.of(config, work), progress or Progress()
+    clear_exchange(work)  # What a killed job left.
     if config.backend == "beam":
         from rushes.pipelines.runners.beam_runner import BeamRunner
 

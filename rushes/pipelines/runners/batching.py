@@ -15,6 +15,9 @@ from rushes.schemas.records import Record
 
 INPUTS_PER_GROUP_AND_PLACE = 64
 """Times the batch size. Only a group's last batch may be short."""
+LONG_QUEUE = 5000
+TASK_S = 0.2
+MAX_TASK_RECORDS = 256
 Position = tuple[int, ...]
 """An input's rank, then the record's index among the outputs of each stage so far."""
 
@@ -51,6 +54,11 @@ def ranked(stages: Sequence[AnyStage], records: Sequence[Record]) -> list[int]:
 
 def group_size(batch_size: int) -> int:
     return INPUTS_PER_GROUP_AND_PLACE * batch_size
+
+
+def next_task_size(records: int, busy_s: float) -> int:
+    """Tiny records travel together, or their round trips would take longer than they do. No result depends on it."""
+    return max(min(int(TASK_S * records / max(busy_s, 1e-6)), 2 * records, MAX_TASK_RECORDS), 1)
 
 
 class Batcher:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from rushes.pipelines.runners.placement import Seat, devices_for_one, has_cores, suitable
+from rushes.pipelines.runners.placement import Seat, has_cores, lack_of_node, suitable
 from rushes.pipelines.runners.pool import Node, Pool, WorkerLostError
 from rushes.pipelines.runners.worker import Report
 from rushes.pipelines.stage import Resources
@@ -54,8 +54,7 @@ class Crew:
         if suitable(self._nodes, need):
             self._lacking_since_s.pop(stage_name, None)
             return
-        wanted = f"{devices_for_one(need)} GPU(s)" if devices_for_one(need) else "a free core"
-        lack = f"{stage_name} needs a machine with {wanted}, and there is none"
+        lack = lack_of_node(stage_name, need)
         if stage_name not in self._lacking_since_s and self._pool.patience_s:
             logging.getLogger("rushes").warning("%s. Waiting %g s for one to join.", lack, self._pool.patience_s)
         if time.monotonic() >= self._lacking_since_s.setdefault(stage_name, time.monotonic()) + self._pool.patience_s:

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 
 from rushes.pipelines.ledger import Ledger
 from rushes.pipelines.progress import Progress
-from rushes.pipelines.runners.batching import BatchGate, Item, Position, ranked
+from rushes.pipelines.runners.batching import LONG_QUEUE, BatchGate, Item, Position, ranked
 from rushes.pipelines.runners.runner import Ends, Outcome, Sink
 from rushes.pipelines.stage import AnyStage, BatchStage, Outputs
 from rushes.schemas.records import Record, Rejection
 from rushes.storage.work import WorkFolder
-
-LONG_QUEUE = 5000
 
 
 class Flow:

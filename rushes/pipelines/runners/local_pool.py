@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from rushes.pipelines.runners.pool import Handle, Node, Pool, device_name, this_machine, visible_gpus
-from rushes.pipelines.runners.worker import Terms, Worker
+from rushes.pipelines.runners.terms import Terms
+from rushes.pipelines.runners.worker import Worker
 from rushes.pipelines.stage import Resources
 
 

@@ -46,6 +46,11 @@ def suitable(nodes: Iterable[Node], need: Resources) -> list[Node]:
     return [node for node in equipped if node.cpus >= need.cpus and node.memory_gb >= need.memory_gb] or equipped
 
 
+def lack_of_node(stage_name: str, need: Resources) -> str:
+    wanted = f"{devices_for_one(need)} GPU(s)" if devices_for_one(need) else "a free core"
+    return f"{stage_name} needs a machine with {wanted}, and there is none"
+
+
 def has_cores(seats: Iterable[Seat], cpus: float, need: Resources) -> bool:
     active = [seat.resources for seat in seats if seat.state in ("starting", "busy")]
     used = sum(held.cpus for held in active if held.is_scarce)

@@ -39,11 +39,12 @@ def private_cluster(machine: Node) -> Iterator[None]:
     with ExitStack() as stack:
         folder = stack.enter_context(_short_temporary_folder())
         token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}
-        stack.enter_context(_environment(NO_CALLS_HOME | ON_LOOPBACK | token))
+        stack.enter_context(_environment(NO_CALLS_HOME | token))
         import ray
         from ray._private import ray_constants
 
-        # Ray reads the variable when it is imported, which may have happened already.
+        stack.enter_context(_environment(ON_LOOPBACK))
+        # Ray reads the variable when it is imported. This program may have done that, or may join a cluster later.
         stack.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
         ray_constants.ENABLE_RAY_CLUSTER = False
         stack.enter_context(_shut_down_afterwards())

@@ -1,5 +1,6 @@
 """Workers as Ray actors."""
 
+import logging
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,8 +12,8 @@ from rushes.pipelines.runners import ray_cluster
 from rushes.pipelines.runners.faults import Fault
 from rushes.pipelines.runners.messages import packed, unpacked
 from rushes.pipelines.runners.pool import Handle, Node, Pool, WorkerLostError, device_name, this_machine
-from rushes.pipelines.runners.runner import for_other_machines
-from rushes.pipelines.runners.worker import Report, Terms, Worker
+from rushes.pipelines.runners.terms import Terms, for_other_machines
+from rushes.pipelines.runners.worker import Report, Worker
 from rushes.pipelines.stage import Resources
 from rushes.schemas.errors import UsageError
 from rushes.schemas.runner_config import RunnerConfig
@@ -64,6 +65,8 @@ class RayPool(Pool):
         elif address:
             self._cleanup.enter_context(ray_cluster.joined_cluster(address))
         else:
+            if os.environ.get("RAY_ADDRESS"):
+                logging.getLogger("rushes").warning("To use the cluster in RAY_ADDRESS, add --set runner.address=auto")
             # The cluster has a home of its own, and workers need the user's for their caches.
             self._is_private, self._variables = True, {name: os.environ.get(name) for name in HOME_VARIABLES}
             self._cleanup.enter_context(ray_cluster.private_cluster(this_machine(self._workers)))

@@ -1,20 +1,14 @@
 """What every runner offers."""
 
-import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from rushes.pipelines.progress import Progress
 from rushes.pipelines.runners.batching import Position
 from rushes.pipelines.stage import AnyStage
 from rushes.schemas.records import Record, Rejection
 from rushes.storage.work import WorkFolder
-
-if TYPE_CHECKING:
-    from rushes.pipelines.runners.worker import Terms
 
 Sink = Callable[[Record], object]
 
@@ -68,17 +62,3 @@ class Runner(ABC):
 
     @abstractmethod
     def _run(self, stages: Sequence[AnyStage], records: Sequence[Record], sink: Sink | None) -> Outcome: ...
-
-
-@contextmanager
-def for_other_machines(terms: "Terms") -> Iterator["Terms"]:
-    """With a file by which a machine can tell that its folder of that name is the driver's."""
-    job_id = secrets.token_hex(8)
-    probe = terms.work.root / f"runner-{job_id}.txt"
-    with terms.work.writing(probe) as path:
-        path.write_text(job_id)
-    try:
-        yield replace(terms, job_id=job_id, probe=probe.name)
-    finally:
-        with suppress(OSError):
-            probe.unlink()

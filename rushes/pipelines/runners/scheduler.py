@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from rushes.pipelines.progress import Progress
-from rushes.pipelines.runners.batching import Position
+from rushes.pipelines.runners.batching import Position, next_task_size
 from rushes.pipelines.runners.crew import Crew
 from rushes.pipelines.runners.faults import Fault, stopped_by
 from rushes.pipelines.runners.flow import Flow
@@ -22,8 +22,6 @@ BACKLOG_PER_WORKER = 64
 """Tasks that may wait for a scarce stage before the stages that feed it pause. Enough to outlast a long source."""
 MAX_LOSSES = 5
 """Of workers that held one and the same record."""
-GROUP_S = 0.2
-MAX_GROUP = 256
 
 
 class Scheduler(Runner):
@@ -51,7 +49,7 @@ class _Run:
     def __init__(self, crew: Crew, stages: Sequence[AnyStage], flow: Flow, progress: Progress) -> None:
         self._crew, self._stages, self._flow, self._progress = crew, stages, flow, progress
         self._placement = Placement(stages, flow.is_spent)
-        self._group_sizes = [1] * len(stages)
+        self._task_sizes = [1] * len(stages)
         self._losses: Counter[Position] = Counter()
 
     def complete(self) -> None:
@@ -104,7 +102,7 @@ class _Run:
         assigned = []
         for seat in sorted(idle, key=lambda seat: seat.level != level):
             if self._flow.ready(level) and crew.has_cores(seat.node, self._placement.needs[level]):
-                size = max(min(self._group_sizes[level], self._flow.ready(level) // (2 * len(seats))), 1)
+                size = max(min(self._task_sizes[level], self._flow.ready(level) // (2 * len(seats))), 1)
                 seat.state, seat.level, seat.items, seat.fraction_done = "busy", level, self._flow.take(level, size), 0
                 assigned.append(seat)
         for seat in assigned:
@@ -157,9 +155,7 @@ class _Run:
             self._advance(seat, name, 1, len(items))
             for warning in report.warnings:
                 logging.getLogger("rushes").warning("%s", warning)
-            # Tiny tasks travel together, or their round trips would take longer than they do.
-            fitting = int(GROUP_S * len(items) / max(report.busy_s, 1e-6))
-            self._group_sizes[level] = min(fitting, 2 * len(items), MAX_GROUP)
+            self._task_sizes[level] = next_task_size(len(items), report.busy_s)
             seat.state, seat.items = "idle", []
             self._flow.settle(level, items, report.results)
 

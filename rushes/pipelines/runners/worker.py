@@ -6,22 +6,22 @@ harness, and is told apart from the loss of a machine.
 
 import math
 import os
+import platform
 import sys
 import threading
 import time
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from rushes.pipelines.runners.faults import Fault, fault_of_hang
 from rushes.pipelines.runners.messages import Done, Prepare, Task, TearDown
 from rushes.pipelines.runners.stage_process import StageProcess, thread_limits
-from rushes.pipelines.stage import AnyStage, BatchStage, Outputs
+from rushes.pipelines.runners.terms import Terms
+from rushes.pipelines.stage import AnyStage, BatchStage, Outputs, Stage
 from rushes.schemas.records import Record
-from rushes.schemas.runner_config import RunnerConfig
 from rushes.storage.cache import cache_folder
-from rushes.storage.work import WorkFolder
 
 TICK_S = 0.5
 SETUP_TIMEOUT_S = 7200
@@ -30,29 +30,6 @@ Report = float | Done | Fault
 """The fraction done, the results, or why the job must stop."""
 EndT = TypeVar("EndT")
 Steps = Generator[float, None, EndT]
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What every worker of a job is told."""
-
-    work: WorkFolder
-    tries: int
-    stall_timeout_s: float
-    job_id: str | None = None
-    """Given if workers may be on other machines, which must prepare the stages for themselves."""
-    probe: str | None = None
-    """A file that the driver has put in the work folder."""
-    directory: str = field(default_factory=os.getcwd)
-    search_path: tuple[str, ...] = field(default_factory=lambda: tuple(map(os.path.abspath, sys.path)))
-
-    @classmethod
-    def of(cls, config: RunnerConfig, work: WorkFolder) -> "Terms":
-        return cls(work, config.tries, config.stall_timeout_s)
-
-    def adopt_search_path(self) -> None:
-        """So that the user's own modules are found where the driver found them."""
-        sys.path += [folder for folder in self.search_path if folder not in sys.path]
 
 
 class Worker:
@@ -124,11 +101,14 @@ class Worker:
         return Done(results, math.inf, warnings)
 
     def _tried(self, stage: AnyStage, request: Task | Prepare) -> Steps[Done | Fault]:
+        is_divisible = isinstance(request, Task) and len(request.records) > 1 and not isinstance(stage, BatchStage)
         for _ in range(self._terms.tries):
             answer = yield from self._attempt(stage, request)
             if isinstance(answer, Done) or not answer.may_pass:
                 break
             self._end_process()
+            if is_divisible and answer.blames_record:
+                break
         return answer
 
     def _attempt(self, stage: AnyStage, request: Task | Prepare) -> Steps[Done | Fault]:
@@ -163,12 +143,13 @@ class Worker:
         """The first worker on a machine prepares the stage, while the others wait."""
         from filelock import FileLock
 
-        root, probe = self._terms.work.root, self._terms.probe
-        if probe and not (root / probe).exists():
-            return Fault(f"a worker's machine does not see {root}. Build on a shared file system or in an object store")
-        note = cache_folder() / "prepared" / f"{stage.name}.txt"
-        note.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(note.with_suffix(".lock"), thread_local=False):
+        self._terms.require_shared_folder()
+        if type(stage).prepare is Stage.prepare:
+            return None
+        folder = cache_folder() / "prepared"  # Machines may share it, as part of a home folder.
+        folder.mkdir(parents=True, exist_ok=True)
+        note = folder / f"{stage.name}-{platform.node()}.txt"
+        with FileLock(folder / f"{stage.name}.lock", thread_local=False):
             if not note.exists() or note.read_text() != job_id:
                 helper = Worker(self._terms, self._gpu)  # What preparing imports must not stay beside the stage.
                 try:
