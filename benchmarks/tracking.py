@@ -13,8 +13,7 @@ import rushes
 from benchmarks.judges import Judges
 from rushes.geometry.normal_maps import corner_normals
 from rushes.geometry.rasteriser import Rasteriser
-from rushes.preprocessing.head.model import load_head_model
-from rushes.preprocessing.tracking.normals import track_meshes
+from rushes.preprocessing.tracking.meshes import track_mesh
 
 MAX_NORMAL_ERROR_DEG = 1.5
 OUTLINE_PX = 3
@@ -36,10 +35,11 @@ def correlation_and_lag(ours, theirs):
 
 def stored_normal_error_deg(track, stored_rgb, step=1):
     """Mean angle to the unrounded normals, more than three pixels inside the head's outline."""
-    triangles = load_head_model(track.head_model).triangles
+    mesh = track_mesh(track)
+    triangles = mesh.triangles
     rasteriser = Rasteriser(stored_rgb.shape[2], stored_rgb.shape[1])
     errors = []
-    for points, intrinsics, rgb in list(zip(track_meshes(track), track.intrinsics, stored_rgb, strict=True))[::step]:
+    for points, intrinsics, rgb in list(zip(mesh.frames(), track.intrinsics, stored_rgb, strict=True))[::step]:
         rasteriser.draw(points, triangles, intrinsics)
         inside = cv2.erode((rasteriser.triangle_ids >= 0).astype(np.uint8), None, iterations=OUTLINE_PX) > 0
         exact = rasteriser.interpolate(corner_normals(points, triangles))[inside] * [1, -1, -1]

@@ -1,12 +1,14 @@
 """The contents of `track.npz`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import BinaryIO, Self
 
 import numpy as np
 
-from rushes.schemas.arrays import Floats
+from rushes.schemas.arrays import Floats, Ints
+
+FRAME_ARRAYS = ("expression", "neck", "head_to_camera", "intrinsics", "confidence", "landmarks_px")
 
 
 @dataclass(frozen=True)
@@ -15,9 +17,9 @@ class Track:
 
     head_model: str
     identity: Floats
-    """(I,) weights of the head model's shape modes."""
+    """(I,) weights of the head model's shape modes. FLAME's may be followed by an offset for each vertex."""
     expression: Floats
-    """(T, E) weights of its expressions, eyelids and gaze included."""
+    """(T, E) weights of its expressions, eyelids and gaze included. FLAME's jaw and eye rotations are among them."""
     neck: Floats
     """(T, 3) rotation vector of the neck's base, in head axes."""
     head_to_camera: Floats
@@ -30,6 +32,9 @@ class Track:
     """(T,) from 0 to 1."""
     landmarks_px: Floats
     """(T, 68, 2)"""
+
+    def frames_at(self, rows: Ints | slice) -> Self:
+        return replace(self, **{name: getattr(self, name)[rows] for name in FRAME_ARRAYS})
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:

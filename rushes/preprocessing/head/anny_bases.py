@@ -35,7 +35,7 @@ def build_head_model() -> HeadModel:
     expression_paths = sorted((data.root / "faceunits01/targets/faceunits").glob("*.target"), key=lambda p: p.stem)
     expression = {path.stem: data.offsets(str(path)) for path in expression_paths}
 
-    quads, parts, lips = _surface(data)
+    quads, parts, lips = head_surface(data)
     used, quads = np.unique(quads, return_inverse=True)
     quads = quads.reshape(-1, 4)
     triangles: list[Ints] = [quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]]
@@ -45,7 +45,7 @@ def build_head_model() -> HeadModel:
     shape_pieces, part_pieces = [_mouth_following_skin(shapes[:, used], parts[used])], [parts[used]]
     expression_pieces = [np.stack(list(expression.values()))[:, used]]
 
-    ball, ball_triangles, ball_parts = _unit_eyeball()
+    ball, ball_triangles, ball_parts = unit_eyeball()
     for side, mirror in (("Left", 1), ("Right", -1)):
         coarse = shapes[:, data.group_vertices(f"helper-{side[0].lower()}-eye")]
         centres = shapes[:, data.group_vertices(f"joint-{side[0].lower()}-eye")].mean(axis=1, keepdims=True)
@@ -112,7 +112,7 @@ def _sliders(data: AnnyData) -> Iterator[tuple[str, float, list[str], list[str]]
             yield name, ASYMMETRY_SIGMA, [f"asym/{name}-l"], [f"asym/{name}-r"]
 
 
-def _surface(data: AnnyData) -> tuple[Ints, Ints, Floats]:
+def head_surface(data: AnnyData) -> tuple[Ints, Ints, Floats]:
     """The quads of head, neck and mouth; and for every vertex of the body, its part and how much it is lip."""
     body, uvs = data.quads("body")
     segment = data.sample_texture("segmentation/body_parts_segmentation.png", uvs.mean(axis=1))
@@ -148,7 +148,7 @@ def _neck_weights(data: AnnyData) -> Floats:
     return np.asarray(bent / np.maximum(total, 1e-9))
 
 
-def _unit_eyeball() -> tuple[Floats, Ints, Ints]:
+def unit_eyeball() -> tuple[Floats, Ints, Ints]:
     """An eyeball that looks along z. MakeHuman's is a plain sphere; a cornea lets gaze show in a normal map."""
     polar_deg = np.concatenate([[0], np.repeat(EYE_RINGS_DEG, EYE_RING_POINTS)])
     polar, around = np.radians(polar_deg), np.arange(-1, len(polar_deg) - 1) * 2 * np.pi / EYE_RING_POINTS

@@ -1,0 +1,1 @@
+"""Pixel3DMM: running the user's checkout, and reading what it writes."""
