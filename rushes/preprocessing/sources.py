@@ -1,89 +1,184 @@
-"""From the paths on a command line to fingerprinted sources."""
+"""From the inputs on a command line to fingerprinted sources."""
 
-import filecmp
-import hashlib
-import os
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rushes.schemas.conventions import WORK_MARKER_FILE
+from rushes.preprocessing.corpora.celebv import INFO_FILES, read_celebv
+from rushes.preprocessing.corpora.findings import MISSING, Entry, Findings, Unusable, cause_of
+from rushes.preprocessing.corpora.fingerprints import KEY_DIGITS, Fingerprints, Print, name_of_content
+from rushes.preprocessing.corpora.frames import add_frame_folder, is_a_sequence
+from rushes.preprocessing.corpora.hdtf import read_hdtf
+from rushes.preprocessing.corpora.list_files import LIST_SUFFIXES
+from rushes.preprocessing.corpora.lists import read_list
+from rushes.preprocessing.corpora.nersemble import read_nersemble
+from rushes.preprocessing.corpora.tree import SOUND_SUFFIXES, VIDEO_SUFFIXES, Tree, is_an_outage, name_of, parent_of
+from rushes.preprocessing.corpora.vfhq import read_vfhq
+from rushes.schemas.corpus_config import CorpusConfig
 from rushes.schemas.errors import UsageError
-from rushes.schemas.sources import Source
-from rushes.storage.files import file_sha256
+from rushes.schemas.location import Location, LocationLike, location_of
+from rushes.schemas.sources import Labels, Source
+from rushes.storage.files import digest_of
 
-VIDEO_SUFFIXES = (
-    ".3gp .asf .avi .dv .flv .gif .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv .y4m"
-)
-# Taken too, so that a download which came out as sound alone is listed and not passed over.
-SOUND_SUFFIXES = ".aac .flac .m4a .mka .mp3 .ogg .opus .wav"
-SUFFIXES = frozenset(f"{VIDEO_SUFFIXES} {SOUND_SUFFIXES}".split())
-FINGERPRINT_BLOCKS = 16
-FINGERPRINT_BLOCK_BYTES = 64 * 1024
-KEY_DIGITS = 16
+READERS = (read_nersemble, read_hdtf, read_celebv, read_vfhq)
+PLAIN = Entry("")
+
+
+@dataclass
+class CorpusCount:
+    """Of pieces of footage: a file, a frame folder or an annotated span."""
+
+    found: int = 0
+    missing: int = 0
+    unusable: int = 0
+    passed_over: int = 0
+    """Left out on purpose, such as other cameras."""
 
 
 @dataclass
 class Inputs:
     sources: list[Source] = field(default_factory=list)
     copies: list[Source] = field(default_factory=list)
-    """Files with the same bytes as one of `sources`."""
-    unreadable: dict[Path, str] = field(default_factory=dict)
-    """With the cause."""
+    """The same bytes as one of `sources`, read the same way."""
+    unusable: list[Unusable] = field(default_factory=list)
+    counts: dict[str, CorpusCount] = field(default_factory=dict)
+    """By corpus. Plain footage has the empty name."""
+    notes: list[str] = field(default_factory=list)
+    _fingerprints: Fingerprints | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def unreadable(self) -> dict[Path, str]:
+        return {Path(entry.path): entry.detail for entry in self.unusable if entry.reason == "unreadable"}
+
+    def remember(self, work: Location) -> None:
+        """Store the fingerprints for the next run. Only the job that holds `work` may."""
+        if self._fingerprints:
+            self._fingerprints.remember(work)
 
 
-def find_sources(paths: Sequence[Path]) -> Inputs:
-    """Files are taken as they are. Folders are searched, in depth, for the usual suffixes."""
-    inputs = Inputs()
-    files: set[Path] = set()
-    for path in paths:
-        if not os.path.lexists(path):
-            raise UsageError(f"{path}: no such file or folder")
-        absolute = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-        files.update(_files_under(absolute, inputs.unreadable) if path.is_dir() else [absolute])
-    if not files and not inputs.unreadable:
-        raise UsageError(f"no video files in {', '.join(map(str, paths))} (looked for {VIDEO_SUFFIXES})")
+def find_sources(
+    inputs: Sequence[LocationLike], config: CorpusConfig | None = None, work: "Location | None" = None
+) -> Inputs:
+    """Each input is a video, a list, or a folder that is searched in depth. Nothing is written."""
+    config = config or CorpusConfig()
+    tree, findings = Tree(), Findings()
+    for file in sorted({file for place in inputs if (file := _add_input(tree, place))}):
+        read_list(file, config, _recognise, findings)
+    listed, by_lists = {entry.path for entry in findings.entries}, len(findings.entries)
+    _recognise(tree, config, findings)
+    _add_plain_footage(tree, config, findings, listed)
+    # A list that names a file says how it is to be read.
+    findings.entries[by_lists:] = [entry for entry in findings.entries[by_lists:] if entry.path not in listed]
+    findings.unusable += [Unusable(path, "unreadable", why) for path, why in tree.unreadable.items()]
+    if not findings.entries and not findings.unusable:
+        raise UsageError(f"no video files in {', '.join(map(str, inputs))} (looked for {VIDEO_SUFFIXES})")
 
+    entries = _with_frame_rates(findings.entries, config)
+    fingerprints = Fingerprints(tree, work)
+    fingerprints.take(entries)
+    found = Inputs(notes=findings.notes(), _fingerprints=fingerprints)
     by_key: dict[str, Source] = {}
-    for file in sorted(files):
-        try:
-            source = _source_at(file)
-            twin = by_key.get(source.key)
-            if twin and not filecmp.cmp(twin.path, file, shallow=False):
-                source = source.model_copy(update={"key": file_sha256(file)[:KEY_DIGITS]})
-        except OSError as error:
-            inputs.unreadable[file] = error.strerror or str(error)
+    for entry in sorted(entries, key=_precedence):
+        name = name_of_content(entry)
+        if name in fingerprints.unreadable:
+            findings.refuse(entry, "unreadable", fingerprints.unreadable[name])
             continue
+        source = _source_of(entry, fingerprints.prints[name])
         if by_key.setdefault(source.key, source) is not source:
-            inputs.copies.append(source)
-    inputs.sources = [by_key[key] for key in sorted(by_key)]
-    return inputs
+            found.copies.append(source)
+    found.sources = [by_key[key] for key in sorted(by_key)]
+    found.unusable = sorted(findings.unusable)
+    found.counts = _counts(found, findings.passed_over)
+    return found
 
 
-def _files_under(root: Path, unreadable: dict[Path, str]) -> Iterator[Path]:
-    def note(error: OSError) -> None:
-        unreadable[Path(error.filename)] = error.strerror or str(error)
+def _add_input(tree: Tree, given: LocationLike) -> str | None:
+    """Returns the path of a list, which is read later."""
+    try:
+        path = tree.add(given)
+    except (FileNotFoundError, NotADirectoryError):
+        raise UsageError(f"{given}: no such file or folder") from None
+    except (OSError, ValueError, ImportError) as error:
+        if is_an_outage(str(given), error):
+            raise
+        raise UsageError(f"{given}: {cause_of(error)}") from None
+    if path in tree.roots or not path.lower().endswith(LIST_SUFFIXES):
+        return None
+    tree.videos.remove(path)
+    if name_of(path) in INFO_FILES:
+        tree.annotations.append(path)
+        return None
+    return path
 
-    visited: set[Path] = set()
-    for name, folders, files in os.walk(root, onerror=note, followlinks=True):
-        folder = Path(name)
-        # A build's own work folder holds clips, which are not new footage.
-        if folder.resolve() in visited or WORK_MARKER_FILE in files:
-            folders.clear()
+
+def _recognise(tree: Tree, config: CorpusConfig, findings: Findings) -> None:
+    if config.recognise:
+        for read in READERS:
+            read(tree, config, findings)
+
+
+def _add_plain_footage(tree: Tree, config: CorpusConfig, findings: Findings, listed: set[str]) -> None:
+    """Pictures that lie near videos are mostly taken from them, so there they count as footage only when asked."""
+    findings.entries += [Entry(path) for path in tree.videos]
+    video_folders = {parent_of(e.path) for e in findings.entries if not e.path.lower().endswith(SOUND_SUFFIXES)}
+    for folder, names in sorted(tree.pictures.items()):
+        if folder in listed or folder in video_folders or not is_a_sequence(names):
             continue
-        visited.add(folder.resolve())
-        folders[:] = sorted(child for child in folders if not child.startswith("."))
-        yield from (folder / file for file in files if file[0] != "." and Path(file).suffix.lower() in SUFFIXES)
+        if folder in tree.roots or config.frame_rate or not video_folders:
+            add_frame_folder(findings, folder, names, None, Labels())
+        else:
+            findings.remark("Folders of numbered pictures are left out unless corpus.frame_rate is set", folder)
 
 
-def _source_at(path: Path) -> Source:
-    """The key hashes the size and evenly spaced blocks, first and last included: all of a file up to 1 MiB."""
-    size_bytes = path.stat().st_size
-    if not path.is_file():
-        raise OSError("not a regular file")
-    fingerprint = hashlib.sha256(str(size_bytes).encode())
-    with path.open("rb") as file:
-        for block in range(FINGERPRINT_BLOCKS):
-            file.seek(max(size_bytes - FINGERPRINT_BLOCK_BYTES, 0) * block // (FINGERPRINT_BLOCKS - 1))
-            fingerprint.update(file.read(FINGERPRINT_BLOCK_BYTES))
-    return Source(key=fingerprint.hexdigest()[:KEY_DIGITS], path=path, size_bytes=size_bytes)
+def _with_frame_rates(entries: list[Entry], config: CorpusConfig) -> list[Entry]:
+    unknown = {at: entry for at, entry in enumerate(entries) if entry.frames and not entry.reading.frame_rate}
+    if unknown and not config.frame_rate:
+        first = min(unknown.values(), key=lambda entry: entry.path)
+        more = f", like {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
+        vfhq = " VFHQ's rates differ: name its meta_info folder among the inputs." * (first.labels.corpus == "vfhq")
+        raise UsageError(
+            f"{first.path} is a folder of frames whose rate is unknown{more}.{vfhq} "
+            "To give such folders one rate, use --set corpus.frame_rate=RATE."
+        )
+    for at, entry in unknown.items():
+        entries[at] = entry._replace(reading=entry.reading.model_copy(update={"frame_rate": config.frame_rate}))
+    return entries
+
+
+def _precedence(entry: Entry) -> tuple[bool, bool, bool, list[str]]:
+    """Of several copies, the one of which most is known is kept."""
+    labels = entry.labels
+    return not labels.is_benchmark, not labels.person, not labels.corpus, entry.path.split("/")
+
+
+def _source_of(entry: Entry, content: Print) -> Source:
+    key, labels = content.key, entry.labels
+    if entry.reading is not PLAIN.reading:
+        # The pattern is left out, as the content's key covers the frames that it matches.
+        reading = entry.reading.model_dump(exclude_defaults=True, exclude={"frame_pattern"})
+        key = digest_of(key, reading)[:KEY_DIGITS] if reading else key
+    if content.first_key != content.key and not labels.recording:
+        labels = labels.model_copy(update={"recording": content.first_key})  # An edit must not change its split.
+    return Source(
+        key=key,
+        path=location_of(entry.path),
+        size_bytes=content.size_bytes,
+        file_key=content.key,
+        reading=entry.reading,
+        labels=labels,
+    )
+
+
+def _counts(found: Inputs, passed_over: Counter[str]) -> dict[str, CorpusCount]:
+    counts: dict[str, CorpusCount] = defaultdict(CorpusCount)
+    for source in found.sources:
+        counts[source.labels.corpus].found += 1
+    for copy in found.copies:
+        counts[copy.labels.corpus].unusable += 1
+    for entry in found.unusable:
+        counts[entry.corpus].missing += entry.reason == MISSING
+        counts[entry.corpus].unusable += entry.reason != MISSING
+    for corpus, count in (+passed_over).items():
+        counts[corpus].passed_over = count
+    return dict(sorted(counts.items()))
