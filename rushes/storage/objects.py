@@ -128,9 +128,16 @@ def listing(folder: Location) -> dict[str, Stat]:
     with suppress(FileNotFoundError):
         for name, fields in _ask(folder, lambda store: store.find(folder.path, detail=True)).items():
             if name.startswith(prefix) and not name.endswith("/"):
-                stamp = " ".join(str(fields[field]) for field in STAMP_FIELDS if field in fields)
-                found[name.removeprefix(prefix)] = Stat(fields["size"], stamp)
+                found[name.removeprefix(prefix)] = _stat_of(fields)
     return found
+
+
+def stat_of(place: "UPath") -> Stat:
+    return _stat_of(_ask(place, lambda store: store.info(place.path)))
+
+
+def _stat_of(fields: dict[str, Any]) -> Stat:
+    return Stat(fields["size"], " ".join(str(fields[field]) for field in STAMP_FIELDS if field in fields))
 
 
 def write_bytes(place: Location, content: bytes) -> None:
@@ -144,8 +151,15 @@ def write_bytes(place: Location, content: bytes) -> None:
 
 def create(place: "UPath", content: bytes) -> None:
     """Unless it is there. Read it to learn whose it is: a request may be refused because its own first try arrived."""
-    with suppress(FileExistsError):
-        _ask(place, lambda store: store.pipe_file(place.path, content, mode="create"))
+
+    def attempt(store: Any) -> None:
+        try:
+            store.pipe_file(place.path, content, mode="create")
+        except Exception:  # Each store words its refusal in its own way.
+            if not store.isfile(place.path):
+                raise
+
+    _ask(place, attempt)
 
 
 def upload(local: Path, place: Location) -> None:
@@ -236,7 +250,7 @@ def _ask(place: "UPath", request: Callable[[Any], ResultT]) -> ResultT:
         try:
             store.invalidate_cache()
             return request(store)
-        except (FileExistsError, MemoryError):
+        except MemoryError:
             raise
         except FileNotFoundError as error:
             raise FileNotFoundError(errno.ENOENT, str(error), str(place)) from None
@@ -244,7 +258,8 @@ def _ask(place: "UPath", request: Callable[[Any], ResultT]) -> ResultT:
             is_refusal = isinstance(error, PermissionError) or getattr(error, "status", None) in (401, 403)
             if is_refusal or "Credentials" in type(error).__name__:
                 raise PermissionError(f"{place}: {error}") from None
-            if isinstance(error, NotImplementedError | TypeError) or time.monotonic() + wait_s > end_s:
+            is_lasting = isinstance(error, NotImplementedError | TypeError) or "Validation" in type(error).__name__
+            if is_lasting or time.monotonic() + wait_s > end_s:
                 raise OSError(f"{place}: the store failed: {str(error) or type(error).__name__}") from None
         time.sleep(wait_s)
         wait_s = min(2 * wait_s, LONGEST_WAIT_S)
