@@ -4,24 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from rushes.cli.corpus_table import corpus_rows
+from rushes.cli.wording import duration_text, printable, table_lines
 from rushes.pipelines.preview import Preview
-from rushes.pipelines.summary import RejectedScene, RejectedSpan, Summary
-from rushes.schemas.conventions import REJECTS_FILE
+from rushes.pipelines.summary import CorpusSummary, RejectedScene, RejectedSpan, Summary
+from rushes.schemas.conventions import REJECTS_FILE, REMOVED_FILE, SPLITS, TRAIN_SPLIT
 
 if TYPE_CHECKING:
+    from rushes.pipelines.removing import Removed
     from rushes.pipelines.scene_preview import ScenePreview
 
 MAX_LISTED_FILES = 20
-
-
-def duration_text(seconds: float) -> str:
-    return (
-        f"{seconds:.1f} s"
-        if seconds < 120
-        else f"{seconds / 60:.1f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
-    )
+FAULTLESS = ("duplicate", "removed")
 
 
 def summary_text(summary: Summary) -> str:
@@ -30,7 +24,7 @@ def summary_text(summary: Summary) -> str:
     else:
         lines = _scene_lines(summary, summary.families)
         pace = f"{duration_text(summary.wall_s / (summary.samples + len(summary.rejected)))} a scene"
-    lines += _first_of([_printable(notice) for notice in summary.notices], "notices")
+    lines += _first_of([printable(notice) for notice in summary.notices], "notices")
     reused = [f"{name} {stage.reused} of {stage.total}" for name, stage in summary.stages.items() if stage.reused]
     lines.append(f"Took {duration_text(summary.wall_s)}, {'reusing ' + ', '.join(reused) if reused else pace}.")
     if summary.samples:
@@ -53,8 +47,37 @@ def _footage_lines(summary: Summary) -> list[str]:
         lost = duration_text(sum(span.end_s - span.start_s for span in spans))
         lines.append(f"  {reason:<16}{lost:>10} in {len(spans)} span(s)")
 
-    faults = [span for span in summary.rejected if span.stage in ("list", "decode") and span.reason != "duplicate"]
-    return lines + _first_of([f"  {_printable(span.source)}: {span.reason}: {span.detail}" for span in faults], "files")
+    faults = [span for span in summary.rejected if span.stage in ("list", "decode") and span.reason not in FAULTLESS]
+    faults.sort(key=lambda span: span.reason == "missing")
+    lines += _first_of(
+        [f"  {printable(span.source)}: {span.reason}: {printable(span.detail)}" for span in faults], "files"
+    )
+    return lines + _corpus_lines(summary)
+
+
+def _corpus_lines(summary: Summary) -> list[str]:
+    lines = []
+    if summary.paper or any(summary.corpora):
+        rows = [[printable(name), *cells] for name, *cells in corpus_rows(summary.corpora, summary.paper)]
+        lines = table_lines(rows)
+    if summary.paper:
+        lines.append("The paper's figures are in brackets. It gives no thresholds, so the counts will differ.")
+    splits = CorpusSummary.total(summary.corpora.values()).splits
+    if set(splits) - {TRAIN_SPLIT}:
+        lines.append(f"Splits: {', '.join(f'{splits[split]:,} {split}' for split in SPLITS)}.")
+    return lines
+
+
+def removal_text(removed: "Removed", dry_run: bool) -> str:
+    heading = f"{len(removed.sample_keys)} sample(s) of {len(removed.sources)} source(s), copies included"
+    lines = [printable(f"  {row.source} {row.name} {row.person}".rstrip()) for row in removed.sources]
+    if dry_run:
+        return "\n".join([f"Would remove {heading}:", *lines])
+    ending = (
+        f"{REMOVED_FILE} keeps them out of later builds in this folder. The footage itself, exports, copies of the "
+        "shards and trained models are not touched."
+    )
+    return "\n".join([f"Removed {heading}.", *_first_of(lines, "sources"), ending])
 
 
 def _scene_lines(summary: Summary, kept_families: Mapping[str, int]) -> list[str]:
@@ -92,7 +115,7 @@ def scene_preview_text(preview: "ScenePreview") -> str:
         f"{len({order.environment for order in orders})} environment(s), each with {config.cameras.count} cameras "
         f"and {video.frames} frames of {video.width}x{video.height}; {preview.already_rendered} are already rendered."
     )
-    return "\n".join([heading, *(f"  {_printable(problem)}" for problem in preview.inputs.unreadable_assets)])
+    return "\n".join([heading, *(f"  {printable(problem)}" for problem in preview.inputs.unreadable_assets)])
 
 
 def preview_text(preview: Preview) -> str:
@@ -102,11 +125,6 @@ def preview_text(preview: Preview) -> str:
         f"Would run {', '.join(preview.stage_names)} and pack on {len(found.sources)} file(s), {size_gb:.2f} GB; "
         f"{preview.already_cut} are already cut."
     ]
-    lines += [f"  {_printable(str(copy.path))}: duplicate" for copy in found.copies]
-    lines += [f"  {_printable(str(path))}: {cause}" for path, cause in found.unreadable.items()]
+    lines += [f"  {printable(str(copy.path))}: duplicate" for copy in found.copies]
+    lines += [f"  {printable(str(path))}: {cause}" for path, cause in found.unreadable.items()]
     return "\n".join(lines)
-
-
-def _printable(name: str) -> str:
-    """A file name must not be able to send commands to the terminal."""
-    return name if name.isprintable() else ascii(name)

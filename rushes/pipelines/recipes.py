@@ -1,21 +1,41 @@
 """Recipes: the stages that a config asks for."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from rushes.pipelines.caption_stage import CaptionStage
-from rushes.pipelines.cut_stage import CutStage
+from rushes.pipelines.cut_stage import cut_stages
 from rushes.pipelines.stage import AnyStage
-from rushes.pipelines.track_stage import TrackStage
+from rushes.pipelines.track_stage import fit_stages_of, track_stage_of
 from rushes.schemas.config import ClipsConfig, PortraitConfig
+from rushes.schemas.errors import UsageError
+from rushes.schemas.selection_config import CAPTION_AGREEMENT, FACE_SCORES
+from rushes.schemas.sources import Source
 
-if TYPE_CHECKING:
-    pass
 
-
-def stages_of(config: ClipsConfig) -> list[AnyStage]:
-    stages: list[AnyStage]
+def stages_of(config: ClipsConfig, sources: Sequence[Source] = ()) -> list[AnyStage]:
+    stages = cut_stages(config)
     if isinstance(config, PortraitConfig):
-        stages = [CutStage(config.video, config.segment, config.face), TrackStage(config.track, config.video.width)]
-    else:
-        stages = [CutStage(config.video, config.segment)]
+        stages += [*fit_stages_of(config, sources), track_stage_of(config)]
     return stages if config.caption.backend == "none" else [*stages, CaptionStage(config.caption)]
+
+
+def for_sources(config: ClipsConfig, sources: Sequence[Source]) -> ClipsConfig:
+    """If every source brings its own caption, no caption model is fetched or recorded."""
+    if all(source.labels.caption for source in sources):
+        return config.model_copy(update={"caption": config.caption.model_copy(update={"backend": "none"})})
+    return config
+
+
+def has_captions(config: ClipsConfig, sources: Sequence[Source]) -> bool:
+    return config.caption.backend != "none" or any(source.labels.caption for source in sources)
+
+
+def check_scores(config: ClipsConfig, sources: Sequence[Source]) -> None:
+    """A filter on a score that no clip will have would drop them all, after hours of work."""
+    named = config.selection.named_scores
+    if not isinstance(config, PortraitConfig) and (of_faces := sorted(named.intersection(FACE_SCORES))):
+        raise UsageError(f"selection uses {', '.join(of_faces)}, which only `rushes portrait` measures")
+    if CAPTION_AGREEMENT in named and not config.scores_captions:
+        raise UsageError(f"selection uses {CAPTION_AGREEMENT}, but selection.score_captions is false")
+    if CAPTION_AGREEMENT in named and sources and not has_captions(config, sources):
+        raise UsageError(f"selection uses {CAPTION_AGREEMENT}, but there are no captions: caption.backend is none")

@@ -1,9 +1,12 @@
 """What a build did."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Self
 
 from rushes.pipelines.progress import StageProgress
+from rushes.schemas.location import Location
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,33 @@ class RejectedScene(RejectedSpan):
     figure: float | None
 
 
+@dataclass
+class CorpusSummary:
+    sources: int = 0
+    missing: int = 0
+    """Sources that the corpus lists, but that were not downloaded."""
+    people: int = 0
+    """Named ones, among the kept clips."""
+    pool_clips: int = 0
+    """Before selection. A benchmark's clips count neither here nor as kept."""
+    longest_s: float = 0
+    kept_clips: int = 0
+    benchmark_clips: int = 0
+    splits: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def total(cls, summaries: Iterable[Self]) -> Self:
+        total = cls()
+        for summary in summaries:
+            for name, value in vars(summary).items():
+                so_far = getattr(total, name)
+                setattr(total, name, max(so_far, value) if name == "longest_s" else so_far + value)
+        return total
+
+
 @dataclass(frozen=True)
 class Summary:
-    output: Path
+    output: Location
     files: int
     samples: int
     shards: int
@@ -40,6 +67,10 @@ class Summary:
     families: dict[str, int] | None = None
     """For scenes: how many of the kept cameras have each trajectory family."""
     notices: list[str] = field(default_factory=list)
+    corpora: dict[str, CorpusSummary] = field(default_factory=dict)
+    """For footage. Files of no corpus are under the empty name."""
+    paper: str | None = None
+    """Whose counts to show beside them."""
 
     @property
     def footage_s(self) -> float:

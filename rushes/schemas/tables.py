@@ -32,9 +32,9 @@ def sources_schema() -> pa.Schema:
     return pa.schema([*names, *_LABEL_COLUMNS, ("split", pa.string()), ("copy_groups", pa.list_(pa.string()))])
 
 
-def scores_schema(score_names: Iterable[str]) -> pa.Schema:
-    names = [(name, pa.string()) for name in ("key", "source_key", "corpus", "person", "outcome")]
-    return pa.schema([*names, *((name, pa.float64()) for name in score_names)])
+def scored_clip_schema() -> pa.Schema:
+    """Of `scores.parquet`, where a column for each score follows."""
+    return pa.schema([(name, pa.string()) for name in ("key", "source_key", "corpus", "person", "outcome")])
 
 
 def rejects_schema(kind: str) -> pa.Schema:

@@ -2,13 +2,14 @@
 
 import json
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rushes.schemas.config import VideoConfig
 from rushes.schemas.conventions import FPS, TRAIN_SPLIT
+from rushes.schemas.location import Location
 from rushes.schemas.records import Clip, Sample, StoredFile
 from rushes.schemas.scene_records import Scene
+from rushes.schemas.sources import Source
 from rushes.storage.files import digest_of
 
 if TYPE_CHECKING:
@@ -18,12 +19,13 @@ Described: TypeAlias = tuple[Sample, dict[str, Any]]
 """A sample and its row, which lacks only its place in a shard."""
 
 
-def path_text(path: Path | str) -> str:
+def path_text(path: "Location | str") -> str:
     """Parquet and JSON hold only Unicode, and a file name need not be."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+    return os.fsencode(str(path)).decode(errors="backslashreplace")
 
 
-def sample_of(clip: Clip, source: Path, video: VideoConfig) -> Described:
+def sample_of(clip: Clip, source: Source, video: VideoConfig, split: str = TRAIN_SPLIT) -> Described:
+    labels = source.labels
     facts = {
         "key": clip.key,
         "source_key": clip.source_key,
@@ -32,22 +34,28 @@ def sample_of(clip: Clip, source: Path, video: VideoConfig) -> Described:
         "frames": clip.frames,
         "width": video.width,
         "height": video.height,
-        "caption": clip.caption,
+        "caption": labels.caption or clip.caption,
         "appearance": clip.appearance,
         "motion": clip.motion,
         "scores": clip.scores,
+        "corpus": labels.corpus,
+        "name": labels.name,
+        "person": labels.person,
+        "recording": labels.recording,
+        # As text, because readers that infer one schema from the first samples fail on a later one of another shape.
+        "calibration": json.dumps(labels.calibration, sort_keys=True) if labels.calibration else "",
     }
     # Shards name only the file, so they neither change when footage moves nor show the builder's folders.
-    extras = {"source": path_text(source.name), "fps": FPS, "crop": clip.crop.model_dump(), "has_sound": clip.has_sound}
+    extras = {"source": path_text(source.path.name), "fps": FPS, "crop": vars(clip.crop), "has_sound": clip.has_sound}
     members: dict[str, StoredFile | str | None] = {
         "json": json.dumps(facts | extras, sort_keys=True),
-        "txt": clip.caption,
+        "txt": labels.caption or clip.caption,
         "mp4": clip.video,
         "normal.mp4": clip.normal_video,
         "track.npz": clip.track,
     }
     sample = Sample(key=clip.key, members={name: member for name, member in members.items() if member is not None})
-    return sample, facts | {"source": path_text(source), "split": TRAIN_SPLIT, "digest": _digest(sample)}
+    return sample, facts | {"source": path_text(source.path), "split": split, "digest": _digest(sample)}
 
 
 def sample_of_scene(scene: Scene, video: "SceneVideoConfig", split: str) -> Described:

@@ -7,8 +7,9 @@ import numpy as np
 
 from rushes.preprocessing.selection.overlaps import MIN_SHARED_FRAMES, Overlap
 from rushes.preprocessing.selection.pool import Pool
-from rushes.schemas.arrays import Bools
+from rushes.schemas.arrays import Bools, Floats
 
+BIT_RATE_EXPONENT = 0.15
 Timeline = dict[int, int]
 """Clips that overlap, directly or through others, each with its first frame on a clock that they share."""
 
@@ -36,7 +37,7 @@ def worse_copies(
     pool: Pool, timelines: Sequence[Timeline], is_eligible: Bools, published: Container[str]
 ) -> dict[int, int]:
     """For each eligible clip that should go, the kept one that shows the same moments."""
-    detail = pool.frames * np.nan_to_num(pool.score("sharpness"), nan=1) if timelines else np.zeros(0)
+    detail = _detail(pool)
     dropped = {}
     for timeline in timelines:
         clips = [clip for clip in timeline if is_eligible[clip]]
@@ -56,6 +57,14 @@ def worse_copies(
             if not is_kept[place]:
                 dropped[clip] = int(order[shared.argmax()])
     return dropped
+
+
+def _detail(pool: Pool) -> Floats:
+    """Longer, larger and sharper is better. Between copies that are alike in those, the higher bit rate decides."""
+    sizes_bytes = np.array([max(source.size_bytes, 1) for source in pool.sources], np.float64)[pool.source_numbers]
+    bytes_per_frame = sizes_bytes / np.bincount(pool.source_numbers, pool.frames)[pool.source_numbers]
+    sharpness, face_px = (np.nan_to_num(pool.score(name), nan=1) for name in ("sharpness", "face_px"))
+    return np.asarray(pool.frames * sharpness * face_px * bytes_per_frame**BIT_RATE_EXPONENT)
 
 
 def _rank(pool: Pool, clip: int, worth: float, published: Container[str]) -> tuple[bool, bool, bool, float, str]:

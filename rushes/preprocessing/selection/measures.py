@@ -14,6 +14,7 @@ FRAMES_BETWEEN_LOOKS = 12
 BLACK_LUMA, WHITE_LUMA = 16, 235
 CLIPPED_LEVELS = 4
 MIN_CONTRAST_LEVELS = 4
+NOISE_SIGMA_PX, STEEPEST_PERCENTILE = 1, 99
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ def _look(luma: Pixels) -> tuple[float, float, float]:
     height, width = luma.shape
     # In a portrait, the middle is the face. Dividing by its contrast keeps dark faces from scoring as blurred ones.
     middle = luma[height // 4 : -height // 4, width // 4 : -width // 4]
-    detail, contrast = (cv2.meanStdDev(plane)[1].item() for plane in (cv2.Laplacian(middle, cv2.CV_16S), middle))
+    contrast = cv2.meanStdDev(middle)[1].item()
+    # Only the steepest edges count, and only after a slight blur, or noise and a codec's blocks would pass for detail.
+    edges = cv2.Laplacian(cv2.GaussianBlur(middle.astype(np.float32), (0, 0), NOISE_SIGMA_PX), cv2.CV_32F)
+    detail = float(np.percentile(np.abs(edges[::2, ::2]), STEEPEST_PERCENTILE))
     sparse = luma[::4, ::4]
     is_clipped = (sparse <= BLACK_LUMA + CLIPPED_LEVELS) | (sparse >= WHITE_LUMA - CLIPPED_LEVELS)
     exposure = np.clip((sparse.mean() - BLACK_LUMA) / (WHITE_LUMA - BLACK_LUMA), 0, 1)

@@ -41,11 +41,16 @@ def find_overlaps(timings: Sequence[str], families: Ints) -> list[Overlap]:
     for (first, second), votes in zip(pairs[starts].tolist(), np.split(offsets[order], starts)[1:], strict=True):
         values, counts = np.unique(votes, return_counts=True)
         likeliest = values[np.argsort(-counts, kind="stable")[:OFFSETS_PER_PAIR]].tolist()
-        one, other = (Signature.parse(timings[clip]).levels() for clip in (first, second))
-        correlation, offset, frames = max(_correlations(one, other, likeliest), default=(0, 0, 0))
-        if correlation >= MIN_CORRELATION:
-            overlaps.append(Overlap(first, second, offset, frames, correlation))
+        if overlap := overlap_near(timings, first, second, likeliest):
+            overlaps.append(overlap)
     return overlaps
+
+
+def overlap_near(timings: Sequence[str], first: int, second: int, offsets: Iterable[int]) -> Overlap | None:
+    """The best within a frame of those offsets, if it is good enough."""
+    one, other = (Signature.parse(timings[clip]).levels() for clip in (first, second))
+    correlation, offset, frames = max(_correlations(one, other, offsets), default=(0, 0, 0))
+    return Overlap(first, second, offset, frames, correlation) if correlation >= MIN_CORRELATION else None
 
 
 def _sharing_a_hash(timings: Sequence[str], families: Ints) -> tuple[Ints, Ints, Ints]:

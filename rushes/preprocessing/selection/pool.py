@@ -1,5 +1,6 @@
 """Every clip that a run made, as columns. Selection works on positions in it."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 
 from rushes.schemas.arrays import Bools, Floats, Ints
 from rushes.schemas.conventions import FPS
-from rushes.schemas.selection_config import DURATION
+from rushes.schemas.selection_config import CAPTION_AGREEMENT, DURATION
 from rushes.schemas.sources import Source
 
 
@@ -62,6 +63,11 @@ class Pool:
 
     def score(self, name: str) -> Floats:
         return self.frames / FPS if name == DURATION else self.scores.get(name, np.full(len(self), np.nan))
+
+    def late_scores(self, position: int) -> dict[str, float]:
+        """Those that are measured once the pool is whole, and so are not in the clip's own record."""
+        cosine = float(self.scores[CAPTION_AGREEMENT][position]) if CAPTION_AGREEMENT in self.scores else math.nan
+        return {} if math.isnan(cosine) else {CAPTION_AGREEMENT: cosine}
 
     def span_s(self, position: int) -> tuple[float, float]:
         start = int(self.start_frames[position])
