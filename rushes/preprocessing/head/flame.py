@@ -143,8 +143,10 @@ def _arrays_in(path: Path) -> tuple[Floats, Ints, Floats, Floats, Floats, Floats
 
     def checked(key: str, *shape: int) -> Floats:
         values = array_of(content, key)
-        if values.shape != shape or not np.isfinite(values).all():
-            raise PickleError(f"its {key} is {values.shape}, where finite numbers in {shape} are expected")
+        if values.shape != shape:
+            raise PickleError(f"its {key} is {values.shape}, where {shape} is expected")
+        if not np.isfinite(values).all():
+            raise PickleError(f"its {key} is not finite")
         return np.ascontiguousarray(np.moveaxis(values, 2, 0) if values.ndim == 3 else values, np.float32)
 
     triangles = array_of(content, "f").astype(np.int32)

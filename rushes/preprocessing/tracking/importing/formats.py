@@ -116,9 +116,14 @@ def _open_ours(file: Path, flame: FlameFiles) -> Opened:
         identity_size, expression_size = _weight_counts(track, flame)
         count = len(track.confidence)
         shapes = {
-            **{"identity": (identity_size,), "expression": (count, expression_size), "neck": (count, 3)},
-            **{"head_to_camera": (count, 4, 4), "intrinsics": (count, 3, 3), "image_size_px": (2,)},
-            **{"confidence": (count,), "landmarks_px": (count, 68, 2)},
+            "identity": (identity_size,),
+            "expression": (count, expression_size),
+            "neck": (count, 3),
+            "head_to_camera": (count, 4, 4),
+            "intrinsics": (count, 3, 3),
+            "image_size_px": (2,),
+            "confidence": (count,),
+            "landmarks_px": (count, 68, 2),
         }
         arrays = {
             name: _checked(name, getattr(track, name), *shape).astype(np.float32) for name, shape in shapes.items()

@@ -34,8 +34,13 @@ OTHER_FILES = (
 )
 CODE_PATTERNS = ("scripts/*.py", "configs/*.yaml", "src/pixel3dmm/tracking/**/*.py", "src/pixel3dmm/lightning/*.py")
 FIXED_SETTINGS = {
-    **{"start_frame": 0, "num_views": 1, "num_shape_params": 300, "num_exp_params": 100},
-    **{"early_exit": False, "save_meshes": True, "delete_preprocessing": False},
+    "start_frame": 0,
+    "num_views": 1,
+    "num_shape_params": 300,
+    "num_exp_params": 100,
+    "early_exit": False,
+    "save_meshes": True,
+    "delete_preprocessing": False,
 }
 
 

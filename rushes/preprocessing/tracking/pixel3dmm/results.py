@@ -74,7 +74,7 @@ class Results:
         )
 
     def _crop_to_picture(self, size_px: tuple[int, int]) -> Floats:
-        """From shares of its crop to pixels. The stored bounds may lie outside the picture. It cut them as NumPy slices."""
+        """From shares of its crop to pixels. Its bounds may lie outside the picture, and are NumPy slices."""
         with blaming(file := self.preprocessed / CROP_FILE):
             top, bottom, left, right = map(int, np.load(file, allow_pickle=False))
             columns, rows = range(size_px[0])[left:right], range(size_px[1])[top:bottom]

@@ -27,8 +27,9 @@ EXAMPLE_FRAMES = 16
 EXAMPLE_CHANGES = ("iters=20", "global_iters=20")
 SHOWN_LINES, SHOWN_CHARACTERS = 8, 300
 _MACHINE_FAULT = re.compile(
-    r"^[\w.]*(Error|Exception)\b.*(out of memory|CUDA error(?!.*(assert|illegal))|CU(DNN|BLAS|SOLVER)_STATUS|NVIDIA driver"
-    r"|No CUDA GPUs|No space left|Disk quota|Failed to allocate)|^[\w.]*(Memory|Import|ModuleNotFound)Error\b",
+    r"^[\w.]*(Error|Exception)\b.*(out of memory|CUDA error(?!.*(assert|illegal))|CU(DNN|BLAS|SOLVER)_STATUS"
+    r"|NVIDIA driver|No CUDA GPUs|No space left|Disk quota|Failed to allocate)"
+    r"|^[\w.]*(Memory|Import|ModuleNotFound)Error\b",
     re.IGNORECASE,
 )
 _NO_FACE = {
