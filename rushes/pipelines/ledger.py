@@ -5,7 +5,11 @@ A result's files are not looked for until something needs them, so `rushes clean
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
 
 from rushes.pipelines.stage import AnyStage, Outputs
 from rushes.schemas.records import Record, Rejection
@@ -41,13 +45,14 @@ class Ledger:
         return self._stage.reused(record, outputs)
 
     def _outputs(self, key: str) -> Outputs | None:
-        try:
-            return [
-                (self._stage.rejection if is_rejection else self._stage.output).model_validate(fields)
-                for is_rejection, fields in json.loads(self._entries[key])
-            ]
-        except (KeyError, ValueError, TypeError):  # An unreadable result is simply made again.
+        if (text := self._entries.get(key)) is None:
             return None
+        with suppress(ValueError):  # Twice as fast, but it takes no name that is not Unicode.
+            return [output for _, output in _reader(self._stage.output, self._stage.rejection).validate_json(text)]
+        with suppress(ValueError, TypeError):
+            entry = list(map(tuple, json.loads(text)))
+            return [output for _, output in _reader(self._stage.output, self._stage.rejection).validate_python(entry)]
+        return None  # An unreadable result is simply made again.
 
     def _holds_files_of(self, outputs: Outputs) -> bool:
         files = [file for output in outputs if isinstance(output, Record) for file in output.files()]
@@ -62,6 +67,14 @@ class Ledger:
     @cached_property
     def _lost(self) -> set[str]:
         return self._work.lost()
+
+
+@cache
+def _reader(output: Any, rejection: Any) -> TypeAdapter[list[tuple[bool, Record | Rejection]]]:
+    pair: Any = Annotated[
+        tuple[Literal[False], output] | tuple[Literal[True], rejection], Field(union_mode="left_to_right")
+    ]
+    return TypeAdapter(list[pair])
 
 
 def _text_of(outputs: Outputs) -> bytes:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 import pyarrow.parquet as pq
+from pydantic_core import to_json
 
 from rushes.schemas.records import PackedShard
 from rushes.schemas.tables import index_schema
@@ -24,9 +25,9 @@ def table_of(rows: Iterable[Mapping[str, Any]], schema: pa.Schema) -> pa.Table:
 
 def json_blocks(rows: Iterable[Mapping[str, Any]]) -> list[bytes]:
     """By way of JSON because Table.from_pylist imports pandas where it is installed, which takes half a second."""
-    lines, blocks = map(json.dumps, rows), []
-    while block := "\n".join(islice(lines, ROWS_AT_ONCE)):
-        blocks.append(block.encode())
+    lines, blocks = map(_json_line, rows), []
+    while block := b"\n".join(islice(lines, ROWS_AT_ONCE)):
+        blocks.append(block)
     return blocks
 
 
@@ -77,6 +78,13 @@ def parquet_bytes(table: pa.Table, metadata: Mapping[bytes, bytes] | None = None
         for start in range(0, max(table.num_rows, 1), 16 * ROWS_AT_ONCE):
             writer.write_table(table.slice(start, 16 * ROWS_AT_ONCE).combine_chunks())
     return content.getvalue()
+
+
+def _json_line(row: Mapping[str, Any]) -> bytes:
+    try:
+        return to_json(row)
+    except ValueError:  # It quotes a file name that is not Unicode, which Parquet cannot hold.
+        return json.dumps(row, ensure_ascii=False).encode(errors="replace")
 
 
 def _places_schema(kind: str) -> pa.Schema:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".rushes-partial"
+_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 @contextmanager
@@ -32,7 +33,7 @@ def file_sha256(path: Path) -> str:
 
 def digest_of(*parts: object) -> str:
     """A stable 128-bit key for JSON values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_sorted_json(parts).encode()).hexdigest()[:32]
 
 
 def content_id_of(sha256: str) -> int:

@@ -1,0 +1,104 @@
+"""`rushes.build` with trivial stages, so that what is left is planning, resume, selection and packing.
+
+Usage: python -m benchmarks.scale [SAMPLES...]
+Each build is a process of its own. Sources are made up, so finding them is not timed: see benchmarks/listing.py.
+"""
+
+import hashlib
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+
+import rushes
+from rushes.pipelines.stage import BatchStage, RecordStage, Resources
+from rushes.preprocessing.sources import Inputs
+from rushes.schemas.records import Clip, Crop
+from rushes.schemas.sources import Source
+
+CLIPS_PER_SOURCE = 10
+SCORES = ("picture_change", "camera_motion", "sharpness", "exposure", "clipped_share")
+MAX_DRIVER_GB, MAX_IDLE_RERUN_S, MAX_GROWTH = 2, 10, 1.25
+
+
+class Trivial:
+    version, output = 1, Clip
+
+    def resources(self):
+        return Resources(memory_gb=0.1)
+
+    def setup(self):
+        return None
+
+
+@dataclass(frozen=True)
+class Cut(Trivial, RecordStage):
+    name = "cut"
+
+    def process(self, tools, record, context):
+        video = context.store("mp4", lambda path: path.write_text(record.key))
+        facts = {"source_key": record.key, "frames": 250, "has_sound": True, "scores": dict.fromkeys(SCORES, 0.123)}
+        crop = Crop(x=0, y=0, width=512, height=512)
+        return [Clip(start_frame=250 * n, crop=crop, video=video, **facts) for n in range(CLIPS_PER_SOURCE)]
+
+
+@dataclass(frozen=True)
+class Caption(Trivial, BatchStage):
+    name = "caption"
+
+    def batch_size(self):
+        return 64
+
+    def process_batch(self, tools, records, work):
+        words = "A person with short hair talks to the camera in a bright room, and nods now and then"
+        return [[clip.model_copy(update={"caption": f"{words}: {clip.key}."})] for clip in records]
+
+
+def build_trivially(output, samples, workers=None, **options):
+    keys = (hashlib.sha256(b"%d" % number).hexdigest()[:16] for number in range(samples // CLIPS_PER_SOURCE))
+    found = Inputs([Source(key=key, file_key=key, path=f"/footage/{key}.mp4", size_bytes=1) for key in keys])
+    with (
+        patch("rushes.pipelines.build.find_sources", lambda *_: found),
+        patch("rushes.pipelines.build.stages_of", lambda *_, **__: [Cut(), Caption()]),
+    ):
+        return rushes.build([], output, rushes.ClipsConfig.model_validate(options), workers)
+
+
+def measured(label, output, samples):
+    started_s = time.monotonic()
+    command = [sys.executable, "-m", "benchmarks.scale", "--one", output, str(samples)]
+    cpu_s, peak_gb = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    wall_s = time.monotonic() - started_s
+    print(f"{samples:>8,} {label:<14} {wall_s:7.1f} s; driver {cpu_s:6.1f} CPU-s, {peak_gb:.2f} GB", flush=True)
+    return wall_s, peak_gb
+
+
+def main(sizes):
+    fresh, idle = {}, {}
+    for samples in sizes:
+        with tempfile.TemporaryDirectory() as output:
+            fresh[samples] = measured("fresh", output, samples)
+            idle[samples] = measured("nothing to do", output, samples)
+    least, most = min(sizes), max(sizes)
+    peak_gb = max(peak_gb for _, peak_gb in [*fresh.values(), *idle.values()])
+    growth = max(runs[most][0] / most / (runs[least][0] / least) for runs in (fresh, idle))
+    for figure, value, limit in [
+        ("Driver's peak, GB", peak_gb, MAX_DRIVER_GB),
+        (f"Nothing to do at {least:,}, s", idle[least][0], MAX_IDLE_RERUN_S),
+        (f"Time for each sample at {most:,} over that at {least:,}", growth, MAX_GROWTH),
+    ]:
+        print(f"{figure}: {value:.2f}, target under {limit}: {'met' if value < limit else 'MISSED'}")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--one"]:
+        assert build_trivially(sys.argv[2], int(sys.argv[3])).samples == int(sys.argv[3])
+        usage = resource.getrusage(resource.RUSAGE_SELF)
+        print(json.dumps([usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9]))
+    else:
+        main([int(text) for text in sys.argv[1:]] or [40_000, 400_000])
