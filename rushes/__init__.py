@@ -8,7 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rushes.pipelines.build import build as build
+    from rushes.pipelines.cleaning import clean as clean
+    from rushes.pipelines.encode import encode as encode
     from rushes.pipelines.multicam import build_multicam as build_multicam
+    from rushes.pipelines.removing import remove as remove
+    from rushes.pipelines.status import status as status
     from rushes.preprocessing.tracking.normals import render_normals as render_normals
     from rushes.schemas.config import ClipsConfig as ClipsConfig
     from rushes.schemas.config import PortraitConfig as PortraitConfig
@@ -32,6 +36,10 @@ _HOMES = {
     "RushesError": "schemas.errors",
     "export": "trainers.exports.export",
     "open_dataset": "shards.dataset",
+    "status": "pipelines.status",
+    "clean": "pipelines.cleaning",
+    "remove": "pipelines.removing",
+    "encode": "pipelines.encode",
     "verify": "shards.verify",
 }
 

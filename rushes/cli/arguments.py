@@ -12,7 +12,7 @@ def add_config_arguments(command: ArgumentParser) -> None:
 
 
 def add_runner_arguments(command: ArgumentParser) -> None:
-    command.add_argument("--runner", choices=["local", "ray", "beam"], help="where the stages run (default: local)")
+    command.add_argument("--runner", choices=["local", "ray", "beam", "slurm"], help="where it runs (default: local)")
     command.add_argument("--workers", type=at_least_one, metavar="N", help="cores to use (default: all)")
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from rushes.cli.summary_text import duration_text
+from rushes.cli.wording import duration_text
 from rushes.pipelines.progress import Progress, StageProgress
 
 LOG_INTERVAL_S = 10

@@ -8,6 +8,7 @@ from functools import partial
 from rushes.pipelines.extras import require_extra
 from rushes.pipelines.progress import Progress
 from rushes.pipelines.recipes import check_scores, for_sources, stages_of
+from rushes.pipelines.slurm import on_slurm
 from rushes.pipelines.summary import Summary
 from rushes.preprocessing.sources import Inputs, find_sources
 from rushes.schemas.config import ClipsConfig
@@ -29,6 +30,8 @@ def build(
 
     root, progress = location_of(output).absolute(), progress or Progress()
     places = [inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else list(inputs)
+    if config.runner.backend == "slurm":
+        return on_slurm(partial(build, places, output), output, config, workers, progress)
     found = find_sources(places, config.corpus, root / WORK_FOLDER)
     config = for_sources(config, found.sources)
     check_scores(config, found.sources)

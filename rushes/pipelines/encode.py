@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from rushes.pipelines.output_folder import held_for_building
 from rushes.pipelines.progress import Progress
 from rushes.pipelines.runners import open_runner
 from rushes.pipelines.runners.pool import visible_gpus
+from rushes.pipelines.slurm import on_slurm
 from rushes.schemas.conventions import LATENTS_FOLDER, MULTICAM_KIND
 from rushes.schemas.encode_config import EncodeConfig, LatentsConfig
 from rushes.schemas.errors import UsageError
@@ -51,6 +53,8 @@ def encode(
 
     root, config, progress = location_of(folder).absolute(), config or EncodeConfig(), progress or Progress()
     open_dataset(root)  # Before anything is written in a folder that may be no dataset.
+    if config.runner.backend == "slurm":
+        return on_slurm(partial(encode, folder), folder, config, workers, progress)
     with held_for_building(root) as work:
         dataset, index = open_dataset(root), read_index(root)
         recipe = _recipe(dataset, config.encode, index.manifest.recipe if index else None)

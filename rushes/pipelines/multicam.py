@@ -18,6 +18,7 @@ from rushes.pipelines.scene_inputs import (
     check_loses_none_to_crashes,
     find_scene_inputs,
 )
+from rushes.pipelines.slurm import on_slurm
 from rushes.pipelines.summary import RejectedScene, RejectedSpan, Summary
 from rushes.schemas.errors import SetupError, UsageError
 from rushes.schemas.location import Location, LocationLike, location_of
@@ -68,6 +69,8 @@ def build_multicam(
     output: LocationLike, config: MulticamConfig, workers: int | None = None, progress: Progress | None = None
 ) -> Summary:
     """Build or resume a dataset of synchronized views. `workers` defaults to the cores."""
+    if config.runner.backend == "slurm":
+        return on_slurm(partial(build_multicam, output), output, config, workers, progress)
     started_s = time.monotonic()
     if config.render.backend == "gl":
         require_renderer()

@@ -24,19 +24,22 @@ def open_runner(
     from rushes.pipelines.runners.local_pool import LocalPool
     from rushes.pipelines.runners.ray_pool import RayPool
     from rushes.pipelines.runners.scheduler import Scheduler
+    from rushes.pipelines.status import keeping_status
 
+    if config.backend == "slurm":
+        raise UsageError("Slurm takes a whole job, not single stages: see `rushes.pipelines.slurm.on_slurm`")
     if workers is not None and workers < 1:
         raise UsageError(f"workers is {workers}, and must be 1 or more")
     if (module := MODULES_BY_BACKEND.get(config.backend)) and find_spec(module) is None:
         raise SetupError(f"--runner {config.backend} needs {module}: pip install 'rushes[{config.backend}]'")
     terms, progress = Terms.of(config, work), progress or Progress()
     clear_exchange(work)  # What a killed job left.
-    if config.backend == "beam":
-        from rushes.pipelines.runners.beam_runner import BeamRunner
+    with keeping_status(work, progress), ExitStack() as cleanup:
+        if config.backend == "beam":
+            from rushes.pipelines.runners.beam_runner import BeamRunner
 
-        yield BeamRunner(config, terms, workers, progress)
-        return
-    with ExitStack() as cleanup:
+            yield BeamRunner(config, terms, workers, progress)
+            return
         pool: Pool = RayPool(config, terms, workers, cleanup) if config.backend == "ray" else LocalPool(terms, workers)
         scheduler = Scheduler(pool, work, progress)
         try:

@@ -44,6 +44,7 @@ class DriverWatch(Watch):
     def advance(self, stage_name: str, items: Sequence[Item], by_fraction: float, is_done: bool) -> None:
         with self._lock:
             if fresh := [item for item in items if self.is_done.get(item.position) is False]:
+                (self.progress.end_task if is_done else self.progress.begin_task)(stage_name, fresh[0].position)
                 self.progress.advance(stage_name, by_fraction * sum(item.cost for item in fresh), is_done * len(fresh))
                 self.is_done.update((item.position, is_done) for item in fresh)
 

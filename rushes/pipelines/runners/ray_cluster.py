@@ -4,11 +4,13 @@ import logging
 import os
 import secrets
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 from rushes.pipelines.runners.pool import Node
 from rushes.schemas.errors import SetupError
@@ -18,8 +20,14 @@ OBJECT_STORE_BYTES = 100_000_000
 NO_CALLS_HOME = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """Whatever its name, it holds on Linux too. Without it Ray listens on every interface."""
+HOME_VARIABLES = ("HOME", "USERPROFILE")
 MAX_SOCKET_FOLDER_CHARS = 25
 """A Unix socket's path has at most 107, and Ray adds about 80."""
+
+
+class Admission(NamedTuple):
+    address: str
+    token: str
 
 
 @contextmanager
@@ -35,22 +43,27 @@ def joined_cluster(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def private_cluster(machine: Node) -> Iterator[None]:
+def private_cluster(machine: Node, open_at: str | None = None) -> Iterator[Admission]:
+    """On loopback, unless other machines are to join it at the IP address `open_at`."""
     with ExitStack() as stack:
         folder = stack.enter_context(_short_temporary_folder())
-        token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}
-        stack.enter_context(_environment(NO_CALLS_HOME | token))
+        stack.enter_context(_environment(_guards(_TOKEN)))
         import ray
         from ray._private import ray_constants
 
-        stack.enter_context(_environment(ON_LOOPBACK))
-        # Ray reads the variable when it is imported. This program may have done that, or may join a cluster later.
-        stack.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
-        ray_constants.ENABLE_RAY_CLUSTER = False
+        openness: dict[str, Any] = {}
+        if open_at:
+            homes = {name: os.environ[name] for name in HOME_VARIABLES if name in os.environ}
+            openness = {"_node_ip_address": open_at, "runtime_env": {"env_vars": homes}}
+        else:
+            stack.enter_context(_environment(ON_LOOPBACK))
+            # Ray reads the variable when it is imported. This program may have done that, or may join a cluster later.
+            stack.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
+            ray_constants.ENABLE_RAY_CLUSTER = False
         stack.enter_context(_shut_down_afterwards())
         # Unless it finds this file at home, a new cluster asks cloud metadata servers where it is. No flag stops that.
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
-        with _environment({"HOME": str(folder), "USERPROFILE": str(folder)}):
+        with _environment(dict.fromkeys(HOME_VARIABLES, str(folder))):
             ray.init(
                 address="local",
                 include_dashboard=False,
@@ -61,8 +74,28 @@ def private_cluster(machine: Node) -> Iterator[None]:
                 logging_level=logging.ERROR,
                 _memory=int(machine.memory_gb * 1e9),
                 _temp_dir=str(folder),
+                **openness,
             )
-        yield
+        yield Admission(ray.get_runtime_context().gcs_address, _TOKEN)
+
+
+def node_command(machine: Node, own_ip: str, admission: Admission) -> tuple[list[str], dict[str, str]]:
+    """What makes this machine a node of an open cluster while it runs, and the variables that it needs."""
+    options = {
+        "address": admission.address,
+        "node-ip-address": own_ip,
+        "num-cpus": int(machine.cpus),
+        "num-gpus": machine.gpus,
+        "memory": int(machine.memory_gb * 1e9),
+        "object-store-memory": OBJECT_STORE_BYTES,
+        "resources": '{"TPU": 0}',
+    }
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    return [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", "--block", *flags], _guards(admission.token)
+
+
+def _guards(token: str) -> dict[str, str]:
+    return NO_CALLS_HOME | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token}
 
 
 _TOKEN = secrets.token_hex(32)

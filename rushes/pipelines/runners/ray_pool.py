@@ -18,8 +18,6 @@ from rushes.pipelines.stage import Resources
 from rushes.schemas.errors import UsageError
 from rushes.schemas.runner_config import RunnerConfig
 
-HOME_VARIABLES = ("HOME", "USERPROFILE")
-
 
 class RayPool(Pool):
     """Ray starts only once there is work. If the caller has started it, that cluster is used and left running."""
@@ -68,7 +66,8 @@ class RayPool(Pool):
             if os.environ.get("RAY_ADDRESS"):
                 logging.getLogger("rushes").warning("To use the cluster in RAY_ADDRESS, add --set runner.address=auto")
             # The cluster has a home of its own, and workers need the user's for their caches.
-            self._is_private, self._variables = True, {name: os.environ.get(name) for name in HOME_VARIABLES}
+            self._is_private = True
+            self._variables = {name: os.environ.get(name) for name in ray_cluster.HOME_VARIABLES}
             self._cleanup.enter_context(ray_cluster.private_cluster(this_machine(self._workers)))
         if not self._is_private:
             self._terms = self._cleanup.enter_context(for_other_machines(self._terms))

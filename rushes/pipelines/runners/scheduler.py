@@ -106,6 +106,7 @@ class _Run:
                 seat.state, seat.level, seat.items, seat.fraction_done = "busy", level, self._flow.take(level, size), 0
                 assigned.append(seat)
         for seat in assigned:
+            self._progress.begin_task(stage.name, seat)
             self._progress.advance(stage.name, 0)
             crew.call(seat, "begin", stage, [item.record for item in seat.items], crew.has_spare_core(seat.node))
 
@@ -139,6 +140,8 @@ class _Run:
     def _receive(self, seat: Seat, report: Report | WorkerLostError) -> None:
         assert seat.level is not None
         level, items, name = seat.level, seat.items, self._stages[seat.level].name
+        if not isinstance(report, float):
+            self._progress.end_task(name, seat)
         if isinstance(report, Fault):
             raise stopped_by(name, report.message)
         if isinstance(report, WorkerLostError):
