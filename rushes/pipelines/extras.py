@@ -9,7 +9,7 @@ MODULES_BY_EXTRA = {
     "clips": _CLIPS,
     "portrait": (*_CLIPS, "ai_edge_litert", "numba"),
     "multicam": (*_CLIPS, "anny", "moderngl", "numba", "PIL"),
-    "train": (*_CLIPS, "diffusers", "ftfy", "torch", "transformers", "xxhash"),
+    "train": (*_CLIPS, "diffusers", "ftfy", "peft", "tensorboard", "torch", "transformers", "xxhash"),
     "unreal": (*_CLIPS, "numba", "OpenEXR"),
 }
 

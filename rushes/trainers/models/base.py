@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 import torch
@@ -13,6 +14,12 @@ from rushes.trainers.flow import TIMESTEPS
 TEXT = "text"
 Conditions: TypeAlias = Mapping[str, Tensor]
 """Latents (B, C, t, h, w) under the loader's signal names, and `text` (B, 512, width)."""
+
+
+def computing_in(dtype: torch.dtype, device: torch.device) -> AbstractContextManager[object]:
+    if not torch.amp.is_autocast_available(device.type):  # The meta device.
+        return nullcontext()
+    return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
 
 
 class ConditionedPatches(nn.Module):
@@ -78,7 +85,7 @@ class VideoModel(nn.Module, ABC):
             timestep = (timestep[:, None] * is_noisy).repeat_interleave(
                 height * width // patch_height // patch_width, 1
             )
-        with torch.autocast(noisy.device.type, torch.bfloat16, enabled=self.compute_dtype == torch.bfloat16):
+        with computing_in(self.compute_dtype, noisy.device):
             velocity: Tensor = self.transformer(inputs, timestep, conditions[TEXT].to(self.compute_dtype)).sample
         return velocity[:, :, : noisy.shape[2]].float()
 

@@ -7,7 +7,7 @@ import torch
 from rushes.schemas.errors import UsageError
 from rushes.schemas.manifest import ModelVersion
 from rushes.schemas.train_config import TrainConfig, VidsConfig
-from rushes.trainers.models.base import VideoModel
+from rushes.trainers.models.base import VideoModel, computing_in
 from rushes.trainers.models.depthdirector import DepthDirector
 from rushes.trainers.models.vids import Vids
 from rushes.trainers.wan.files import encoder_versions, fetch, keeps_first_frame, version_of
@@ -72,7 +72,7 @@ def _keep_time_in_float32(embedder: Any) -> None:
     plain = embedder.forward
 
     def forward(features: torch.Tensor) -> Any:
-        with torch.autocast(features.device.type, enabled=False):
+        with computing_in(torch.float32, features.device):
             return plain(features)
 
     embedder.forward = forward

@@ -1,6 +1,6 @@
 """Examples for a model, from `rushes.Loader`'s pixels or cached latents."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -78,15 +78,7 @@ class Feed:
     def examples(self, batch: Batch) -> list[Example]:
         if not self.is_cached:
             batch = encode_batch(self._pictures(batch), self._signals, self.vae, self._text_encoder)
-        latents = {name: batch[f"{name}_latents"].to(self._device) for name in self._signals}
-        targets, empty_text = latents.pop(TARGET), padded([batch["empty_text"].to(self._device)])
-        conditions = {**latents, TEXT: padded(batch["text"].to(self._device))}
-        return [
-            Example(
-                targets[place, None], {name: values[place, None] for name, values in conditions.items()}, empty_text
-            )
-            for place in range(len(targets))
-        ]
+        return examples_of(batch, conditioning_signals(self._config), self._device)
 
     def _loader(self, **options: Any) -> Loader:
         data, signals = self._config.data, ["track" if name == self._drawn else name for name in self._signals]
@@ -109,6 +101,17 @@ class Feed:
         if (factor := self._config.data.shrink) == 1:
             return batch
         return batch | {name: _shrunk(batch[name], factor, self.vae.size_multiple_px) for name in self._signals}
+
+
+def examples_of(batch: Batch, signals: Sequence[str], device: torch.device) -> list[Example]:
+    """Of a batch of latents."""
+    targets, empty_text = batch[f"{TARGET}_latents"].to(device), padded([batch["empty_text"].to(device)])
+    conditions = {name: batch[f"{name}_latents"].to(device) for name in signals}
+    conditions[TEXT] = padded(batch["text"].to(device))
+    return [
+        Example(targets[place, None], {name: values[place, None] for name, values in conditions.items()}, empty_text)
+        for place in range(len(targets))
+    ]
 
 
 def _shrunk(pictures: Tensor, factor: int, multiple_px: int) -> Tensor:
