@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from rushes.preprocessing.corpora.celebv import INFO_FILES, read_celebv
 from rushes.preprocessing.corpora.findings import MISSING, Entry, Findings, Unusable, cause_of
@@ -17,7 +16,7 @@ from rushes.preprocessing.corpora.tree import SOUND_SUFFIXES, VIDEO_SUFFIXES, Tr
 from rushes.preprocessing.corpora.vfhq import read_vfhq
 from rushes.schemas.corpus_config import CorpusConfig
 from rushes.schemas.errors import UsageError
-from rushes.schemas.location import Location, LocationLike, location_of
+from rushes.schemas.location import Location, LocationLike
 from rushes.schemas.sources import Labels, Source
 from rushes.storage.files import digest_of
 
@@ -46,10 +45,6 @@ class Inputs:
     """By corpus. Plain footage has the empty name."""
     notes: list[str] = field(default_factory=list)
     _fingerprints: Fingerprints | None = field(default=None, repr=False, compare=False)
-
-    @property
-    def unreadable(self) -> dict[Path, str]:
-        return {Path(entry.path): entry.detail for entry in self.unusable if entry.reason == "unreadable"}
 
     def remember(self, work: Location) -> None:
         """Store the fingerprints for the next run. Only the job that holds `work` may."""
@@ -160,14 +155,8 @@ def _source_of(entry: Entry, content: Print) -> Source:
         key = digest_of(key, reading)[:KEY_DIGITS] if reading else key
     if content.first_key != content.key and not labels.recording:
         labels = labels.model_copy(update={"recording": content.first_key})  # An edit must not change its split.
-    return Source(
-        key=key,
-        path=location_of(entry.path),
-        size_bytes=content.size_bytes,
-        file_key=content.key,
-        reading=entry.reading,
-        labels=labels,
-    )
+    facts = {"key": key, "path": entry.path, "size_bytes": content.size_bytes, "file_key": content.key}
+    return Source.model_validate({**facts, "reading": entry.reading, "labels": labels})
 
 
 def _counts(found: Inputs, passed_over: Counter[str]) -> dict[str, CorpusCount]:

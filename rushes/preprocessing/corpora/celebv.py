@@ -26,8 +26,8 @@ Numbered = dict[str, dict[int, list[str]]]
 def read_celebv(tree: Tree, config: CorpusConfig, findings: Findings) -> None:
     inside = sorted(path for path in tree.annotations if name_of(path) in INFO_FILES)
     files = {INFO_FILES[name_of(path)]: path for path in reversed([*inside, *tree.nearby(*INFO_FILES)])}
-    by_stem = tree.videos_by_stem()
-    cut = _numbered([path for paths in by_stem.values() for path in paths])
+    by_stem = tree.videos_by_stem
+    cut = _numbered([path for stem, paths in by_stem.items() if "_" in stem for path in paths])
     texts = _numbered([path for path in tree.annotations if config.captions and _caption_rank(path) is not None])
     for corpus, file in sorted(files.items()):
         with annotations_needed(file):
@@ -41,8 +41,7 @@ def read_celebv(tree: Tree, config: CorpusConfig, findings: Findings) -> None:
                 if (own := [path for path in paths if _corpus_of(path) in (None, corpus) and path in tree.videos])
             }
             paths = [path for own in clips.values() for path in own]
-            tree.claim_downloads(raws)
-            tree.videos.difference_update(paths)
+            tree.videos.difference_update(raws, paths)
             if not raws and paths:
                 captions = texts.get(key, {}) if corpus == TEXT else {}
                 findings.entries += _cut_entries(corpus, youtube_id, clips, captions, len(records))

@@ -49,11 +49,11 @@ def read_hdtf(tree: Tree, config: CorpusConfig, findings: Findings) -> None:
     inside = sorted(path for path in tree.annotations if name_of(path) in TIMES_FILES)
     above = tree.nearby(*TIMES_FILES, *(f"HDTF_dataset/{name}" for name in TIMES_FILES))
     files = {name_of(path): path for path in reversed([*inside, *above])}
-    whole = tree.videos_by_stem()
+    whole = tree.videos_by_stem
     cut: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
-    for stem, paths in whole.items():
+    for stem, paths in whole.items() if files else ():
         name, _, number = stem.rpartition("_")
-        if files and number.isdecimal():
+        if number.isdecimal():
             cut[name] += [(int(number), number, path) for path in paths]
 
     taken: dict[tuple[str, str], str] = {}
@@ -61,8 +61,7 @@ def read_hdtf(tree: Tree, config: CorpusConfig, findings: Findings) -> None:
         for video in _annotated_videos(file):
             raws = [path for name in (video.full_name, video.name, video.youtube_id) for path in whole.get(name, ())]
             clips = [clip for name in (video.full_name, video.name) for clip in cut.get(name, ())]
-            tree.claim_downloads(raws)
-            tree.videos.difference_update(path for *_, path in clips)
+            tree.videos.difference_update(raws, (path for *_, path in clips))
             if raws or clips or file in inside:
                 _add_video(video, raws, clips, taken, findings, counts_missing=file in inside)
     _add_unannotated(tree, findings)
@@ -154,7 +153,7 @@ def _table(path: str) -> dict[str, list[str]]:
 
 
 def _add_unannotated(tree: Tree, findings: Findings) -> None:
-    for stem, paths in tree.videos_by_stem().items():
+    for stem, paths in tree.videos_by_stem.items():
         if not (match := _PREFIXED.fullmatch(stem)):
             continue
         for path in tree.videos.intersection(paths):

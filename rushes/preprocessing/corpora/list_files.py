@@ -153,7 +153,7 @@ def _table_rows(text: str, columns: Columns, is_plain: bool) -> Iterator[tuple[s
 def _unless_ambiguous(row: Row, mapping: dict[str, str]) -> Row | ValueError:
     """Only a list with semicolons is sure to mean a decimal comma."""
     for column in ("start_s", "end_s", "duration_s"):
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", row.get(column, "")):
+        if column in row and re.fullmatch(r"[1-9]\d{0,2},\d{3}", row[column]):
             return ValueError(f"the comma in {mapping[column]} {row[column]} may mark decimals or thousands")
     return row
 

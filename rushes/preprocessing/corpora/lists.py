@@ -4,7 +4,6 @@ import os
 import posixpath
 from collections.abc import Callable
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from rushes.preprocessing.corpora.findings import MISSING, Entry, Findings, cause_of
@@ -135,7 +134,7 @@ def _absolute(path: str, folder: str) -> str:
     path = os.path.expanduser(path)  # noqa: PTH111 (Path would refuse a file named `~x.mp4`)
     if "/" not in path:
         path = path.replace("\\", "/")  # The list was made on Windows.
-    if Path(path).is_absolute():
+    if os.path.isabs(path):  # noqa: PTH117 (a tenth of the time)
         return path
     if is_remote(folder):
         scheme, _, inside = folder.partition("://")

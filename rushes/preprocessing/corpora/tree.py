@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -55,8 +56,6 @@ class Tree:
     named: set[str] = field(default_factory=set)
     """The files among them."""
     videos: set[str] = field(default_factory=set)
-    downloads: set[str] = field(default_factory=set)
-    """Whole videos that one corpus has claimed, and that another may cut too."""
     pictures: dict[str, list[str]] = field(default_factory=dict)
     """File names, by folder."""
     annotations: list[str] = field(default_factory=list)
@@ -100,17 +99,14 @@ class Tree:
             raise OSError("not a regular file")
         return Stamp(status.st_size, str(status.st_mtime_ns), str(status.st_ctime_ns))
 
-    def claim_downloads(self, paths: list[str]) -> None:
-        self.videos.difference_update(paths)
-        self.downloads.update(paths)
-
+    @cached_property
     def videos_by_stem(self) -> dict[str, list[str]]:
-        """Without sound files, which often lie beside a video under its name."""
+        """As first asked, so that two corpora can cut one download. Sound files of the same name are left out."""
         found = defaultdict(list)
-        for path in sorted(self.videos | self.downloads):
+        for path in sorted(self.videos):
             if not path.lower().endswith(SOUND_SUFFIXES):
                 found[stem_of(path)].append(path)
-        return found
+        return dict(found)
 
     def nearby(self, *names: str) -> list[str]:
         """The files with one of these names in or a little above an input, deepest first."""

@@ -74,13 +74,13 @@ def read_vfhq(tree: Tree, config: CorpusConfig, findings: Findings) -> None:
     inside = _by_clip(tree.annotations)
     metas = _by_clip(path for folder in tree.paths_nearby("meta_info") for path in _files_in(folder)) | inside
     copies = _cut_clips(tree, sorted(metas))
-    whole = tree.videos_by_stem() if metas else {}
+    whole = tree.videos_by_stem
     present = {*copies, *(name for name in metas if name.youtube_id in whole)}
     files = [metas[name] for name in present if name in metas]
     read = dict(zip(files, in_threads(_meta_or_fault, files), strict=True))
     for name in sorted({*inside, *present}):
         meta_file, places, raws = metas.get(name, ""), copies.get(name, []), whole.get(name.youtube_id, [])
-        tree.claim_downloads(raws)
+        tree.videos.difference_update(raws)
         is_test = any(_is_test(path, tree, config) for path in [*places, meta_file])
         labels = Labels(
             corpus=CORPUS,
