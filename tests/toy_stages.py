@@ -134,3 +134,10 @@ class Label(_Observed, BatchStage):
         self.diary.write("end", stage=self.name, names=names)
         batch = hashlib.sha256(str(names).encode()).hexdigest()[:8]
         return [[record.model_copy(update={"batch": batch})] for record in records]
+
+
+def labelled(numbers):
+    """What Split and Label should come to."""
+    names = [f"{number}/{part}" for number in numbers for part in range(number % 4)]
+    batches = [names[start : start + 3] for start in range(0, len(names), 3)]
+    return [(name, hashlib.sha256(str(batch).encode()).hexdigest()[:8]) for batch in batches for name in batch]

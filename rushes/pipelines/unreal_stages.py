@@ -1,5 +1,6 @@
 """The stages that make a scene's sample from Unreal's frames: rendered now, or earlier and elsewhere."""
 
+import math
 from abc import ABC
 from contextlib import suppress
 from dataclasses import dataclass
@@ -93,6 +94,10 @@ class UnrealStage(_FramesStage[_Shift]):
     def resources(self) -> Resources:
         unreal = self.config.unreal
         return Resources(super().resources().memory_gb, adapters=unreal.gpus[: 1 if unreal.launch == "open" else None])
+
+    def stall_timeout_s(self) -> float:
+        """The editor's session has its own limit, and a scene may rightly take hours."""
+        return math.inf
 
     def setup(self) -> _Shift:
         return _Shift()

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 
 from rushes.pipelines.runners.local_pool import LocalPool
 from rushes.pipelines.runners.placement import Placement, Seat, lack_of_node, suitable
@@ -21,10 +20,8 @@ class Bench:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._duties: dict[Seat, tuple[Terms, AnyStage]] = {}
-
-    @cached_property
-    def _machine(self) -> Node:
-        return this_machine(None)
+        self._machine: Node
+        """As it was before these workers took their memory."""
 
     @contextmanager
     def worker(self, terms: Terms, stage: AnyStage, cores: int | None, check: Callable[[], None]) -> Iterator[Handle]:
@@ -72,6 +69,8 @@ class Bench:
         if seat := next((seat for seat in own if seat.state == "idle"), None):
             seat.state = "busy"
             return seat, []
+        if not self._duties:
+            self._machine = this_machine(None)
         node, need = replace(self._machine, cpus=cores or self._machine.cpus), stage.resources()
         if not suitable([node], need):
             raise SetupError(f"{lack_of_node(stage.name, need)}. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES.")

@@ -1,19 +1,24 @@
 """What the scheduler needs of a set of machines."""
 
+import math
 import os
 import shutil
 import subprocess
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rushes.pipelines.stage import Resources
 
 if TYPE_CHECKING:
     from rushes.pipelines.runners.worker import Report
+
+CONTROL_GROUPS, OWN_GROUP_FILE = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,17 @@ class Pool(ABC):
 
 
 def default_workers() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *(math.ceil(quota / period) for quota, period in _limits("cpu.max"))])
+
+
+def _limits(file_name: str) -> Iterator[list[int]]:
+    """Those of a container or a Slurm job, which sees all of its machine but is killed if it takes too much."""
+    with suppress(OSError):
+        group = Path(OWN_GROUP_FILE.read_text().partition("0::/")[2].strip())
+        for folder in (group, *group.parents):
+            with suppress(OSError, ValueError):  # Unlimited is "max".
+                yield list(map(int, (CONTROL_GROUPS / folder / file_name).read_text().split()))
 
 
 def visible_gpus() -> list[str]:
@@ -83,7 +98,7 @@ def visible_gpus() -> list[str]:
 def this_machine(workers: int | None) -> Node:
     import psutil
 
-    memory_gb = psutil.virtual_memory().available / 1e9
+    memory_gb = min([psutil.virtual_memory().available, *(limit for (limit,) in _limits("memory.max"))]) / 1e9
     return Node("this machine", workers or default_workers(), memory_gb, len(visible_gpus()))
 
 

@@ -140,11 +140,10 @@ class _Run:
     def _receive(self, seat: Seat, report: Report | WorkerLostError) -> None:
         assert seat.level is not None
         level, items, name = seat.level, seat.items, self._stages[seat.level].name
-        if not isinstance(report, float):
-            self._progress.end_task(name, seat)
         if isinstance(report, Fault):
             raise stopped_by(name, report.message)
         if isinstance(report, WorkerLostError):
+            self._progress.end_task(name, seat)
             self._advance(seat, name, 0)
             self._losses[items[0].position] += 1
             if self._losses[items[0].position] >= MAX_LOSSES:
@@ -155,6 +154,7 @@ class _Run:
             self._advance(seat, name, report)
             self._crew.call(seat, "follow", self._crew.has_spare_core(seat.node))
         else:
+            self._progress.end_task(name, seat, report.busy_s)
             self._advance(seat, name, 1, len(items))
             for warning in report.warnings:
                 logging.getLogger("rushes").warning("%s", warning)
