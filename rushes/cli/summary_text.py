@@ -5,16 +5,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from rushes.cli.corpus_table import corpus_rows
-from rushes.cli.wording import duration_text, printable, table_lines
-from rushes.pipelines.preview import Preview
+from rushes.cli.wording import duration_text, first_of, printable, table_lines
 from rushes.pipelines.summary import CorpusSummary, RejectedScene, RejectedSpan, Summary
 from rushes.schemas.conventions import REJECTS_FILE, REMOVED_FILE, SPLITS, TRAIN_SPLIT
 
 if TYPE_CHECKING:
     from rushes.pipelines.removing import Removed
-    from rushes.pipelines.scene_preview import ScenePreview
 
-MAX_LISTED_FILES = 20
 FAULTLESS = ("duplicate", "removed")
 
 
@@ -24,7 +21,7 @@ def summary_text(summary: Summary) -> str:
     else:
         lines = _scene_lines(summary, summary.families)
         pace = f"{duration_text(summary.wall_s / (summary.samples + len(summary.rejected)))} a scene"
-    lines += _first_of([printable(notice) for notice in summary.notices], "notices")
+    lines += first_of([printable(notice) for notice in summary.notices], "notices")
     reused = [f"{name} {stage.reused} of {stage.total}" for name, stage in summary.stages.items() if stage.reused]
     lines.append(f"Took {duration_text(summary.wall_s)}, {'reusing ' + ', '.join(reused) if reused else pace}.")
     if summary.samples:
@@ -49,7 +46,7 @@ def _footage_lines(summary: Summary) -> list[str]:
 
     faults = [span for span in summary.rejected if span.stage in ("list", "decode") and span.reason not in FAULTLESS]
     faults.sort(key=lambda span: span.reason == "missing")
-    lines += _first_of(
+    lines += first_of(
         [f"  {printable(span.source)}: {span.reason}: {printable(span.detail)}" for span in faults], "files"
     )
     return lines + _corpus_lines(summary)
@@ -77,7 +74,7 @@ def removal_text(removed: "Removed", dry_run: bool) -> str:
         f"{REMOVED_FILE} keeps them out of later builds in this folder. The footage itself, exports, copies of the "
         "shards and trained models are not touched."
     )
-    return "\n".join([f"Removed {heading}.", *_first_of(lines, "sources"), ending])
+    return "\n".join([f"Removed {heading}.", *first_of(lines, "sources"), ending])
 
 
 def _scene_lines(summary: Summary, kept_families: Mapping[str, int]) -> list[str]:
@@ -93,38 +90,8 @@ def _scene_lines(summary: Summary, kept_families: Mapping[str, int]) -> list[str
         counts = ", ".join(f"{count} {reason}" for reason, count in sorted(reasons.items()))
         kept = f"; {kept_families.get(family, 0)} such camera(s) kept" if family else ""
         lines.append(f"  {family or 'whole scene':<19} {counts}{kept}")
-    return lines + _first_of(
-        [f"  {scene.source} ({scene.environment}): {scene.detail}" for scene in rejected], "scenes"
-    )
+    return lines + first_of([f"  {scene.source} ({scene.environment}): {scene.detail}" for scene in rejected], "scenes")
 
 
 def _rejected_heading(summary: Summary) -> str:
     return f"Rejected (all are in {summary.output / REJECTS_FILE}):" if summary.samples else "Rejected:"
-
-
-def _first_of(lines: list[str], noun: str) -> list[str]:
-    more = len(lines) - MAX_LISTED_FILES
-    return [*lines[:MAX_LISTED_FILES], f"  and {more} more {noun}"] if more > 0 else lines
-
-
-def scene_preview_text(preview: "ScenePreview") -> str:
-    config = preview.inputs.config
-    orders, video = preview.inputs.orders, config.video
-    heading = (
-        f"Would run {', '.join(preview.stage_names)} and pack on {len(orders)} scene(s) in "
-        f"{len({order.environment for order in orders})} environment(s), each with {config.cameras.count} cameras "
-        f"and {video.frames} frames of {video.width}x{video.height}; {preview.already_rendered} are already rendered."
-    )
-    return "\n".join([heading, *(f"  {printable(problem)}" for problem in preview.inputs.unreadable_assets)])
-
-
-def preview_text(preview: Preview) -> str:
-    found = preview.inputs
-    size_gb = sum(source.size_bytes for source in found.sources) / 1e9
-    lines = [
-        f"Would run {', '.join(preview.stage_names)} and pack on {len(found.sources)} file(s), {size_gb:.2f} GB; "
-        f"{preview.already_cut} are already cut."
-    ]
-    lines += [f"  {printable(str(copy.path))}: duplicate" for copy in found.copies]
-    lines += [f"  {printable(str(path))}: {cause}" for path, cause in found.unreadable.items()]
-    return "\n".join(lines)

@@ -26,8 +26,6 @@ def build(
     """Build or resume a dataset; a `PortraitConfig` makes it one of portraits. `workers` defaults to the cores."""
     started_s = time.monotonic()
     require_extra(config.kind)
-    from rushes.pipelines.remaking import remaking_lost_files
-
     root, progress = location_of(output).absolute(), progress or Progress()
     places = [inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else list(inputs)
     if config.runner.backend == "slurm":
@@ -35,11 +33,18 @@ def build(
     found = find_sources(places, config.corpus, root / WORK_FOLDER)
     config = for_sources(config, found.sources)
     check_scores(config, found.sources)
+    summary = build_found(found, root, config, workers, progress)
+    return replace(summary, output=location_of(output), wall_s=time.monotonic() - started_s)
+
+
+def build_found(found: Inputs, root: Location, config: ClipsConfig, workers: int | None, progress: Progress) -> Summary:
+    from rushes.pipelines.remaking import remaking_lost_files
+
     while not (
         summary := remaking_lost_files(root, progress, partial(_attempt, found, root, config, workers, progress))
     ):
         progress.stages.clear()
-    return replace(summary, output=location_of(output), wall_s=time.monotonic() - started_s)
+    return summary
 
 
 def _attempt(

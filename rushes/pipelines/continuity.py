@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rushes.preprocessing.sources import Inputs
+from rushes.preprocessing.tracking.failure import PASSING_REASONS
 from rushes.schemas.config import ClipsConfig
+from rushes.schemas.conventions import FPS
 from rushes.schemas.errors import RushesError, UsageError
 from rushes.schemas.records import Rejection
 from rushes.shards.samples import path_text
@@ -27,7 +29,8 @@ def check_continues(previous: "Dataset", config: ClipsConfig, found: Inputs) -> 
 
 
 def check_nothing_went_bad(previous: "Dataset", found: Inputs, rejections: Sequence[Rejection]) -> None:
-    """Raises if a source that has samples has since been damaged."""
+    """Raises if a source that has samples has since been damaged, or a sample's track can no longer be had."""
+    _check_tracks_remain(previous, rejections)
     faults = {rejection.source_key: rejection for rejection in rejections if rejection.stage == "decode"}
     if not faults:
         return
@@ -39,6 +42,20 @@ def check_nothing_went_bad(previous: "Dataset", found: Inputs, rejections: Seque
             raise RushesError(
                 f"{path_text(source.path)} has samples in {previous.root}, but can no longer be read whole: "
                 f"{fault.detail}. Restore it, or give those samples up with --set shards.drop_unlisted=true."
+            )
+
+
+def _check_tracks_remain(previous: "Dataset", rejections: Sequence[Rejection]) -> None:
+    faults = {
+        (rejection.source_key, round(rejection.start_s * FPS)): rejection
+        for rejection in rejections
+        if rejection.stage in ("pixel3dmm", "import") and rejection.reason in PASSING_REASONS
+    }
+    for row in previous.index.select(["key", "source_key", "start_s"]).to_pylist() if faults else ():
+        if fault := faults.get((row["source_key"], round(row["start_s"] * FPS))):
+            raise RushesError(
+                f"{previous.root} holds {row['key']}, which now gets no track: {fault.detail}. "
+                "Mend that, or give such samples up with --set shards.drop_unlisted=true."
             )
 
 

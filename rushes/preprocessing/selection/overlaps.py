@@ -1,20 +1,24 @@
 """Which clips move alike, found by sorting their hashes: no clip is compared with every other."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rushes.preprocessing.selection.signature import FRAME_BITS, Signature
-from rushes.schemas.arrays import Ints
+from rushes.preprocessing.selection.signature import FRAME_BITS, PRODUCTS, WINDOW_FRAMES, Signature
+from rushes.schemas.arrays import Bools, Ints
 
 PARTNERS_PER_HASH = 4
-"""A clip is tried against this many of the first with the same hash, so a hundred copies make no 5,000 pairs."""
+"""A window is tried against this many of the first with the same hash, which bounds the work for each clip."""
+HASH_GROUPS = 61
+PAIRS_AT_ONCE = 1 << 14
+SCREENED_FRAMES = np.arange(-WINDOW_FRAMES, 2 * WINDOW_FRAMES, 2)
+MIN_SCREENED_CORRELATION = 0.7
 OFFSETS_PER_PAIR = 3
 MIN_SHARED_FRAMES = 30
-MIN_CORRELATION = 0.65
-"""Copies score above 0.75, and unrelated speech below 0.6 at its best offset."""
-CERTAIN_FRAMES, CERTAIN_CORRELATION = 45, 0.85
+MIN_CORRELATION, CERTAIN_CORRELATION = 0.8, 0.85
+MIN_EVIDENCE, CERTAIN_EVIDENCE = 8.5, 9.5
 
 
 class Overlap(NamedTuple):
@@ -26,22 +30,26 @@ class Overlap(NamedTuple):
     correlation: float
 
     @property
+    def evidence(self) -> float:
+        """Fisher's z. A short stretch matches by chance more easily, so it has to match better."""
+        return math.atanh(min(self.correlation, 0.999)) * math.sqrt(self.frames)
+
+    @property
     def is_certain(self) -> bool:
         """Whether timing alone settles it, for where the pictures are not compared."""
-        return self.frames >= CERTAIN_FRAMES and self.correlation >= CERTAIN_CORRELATION
+        return self.correlation >= CERTAIN_CORRELATION and self.evidence >= CERTAIN_EVIDENCE
 
 
 def find_overlaps(timings: Sequence[str], families: Ints) -> list[Overlap]:
     """By position, the earlier clip first. Clips with one number in `families` are not paired."""
-    firsts, seconds, offsets = _sharing_a_hash(timings, families)
-    order = np.lexsort((offsets, seconds, firsts))
-    pairs = np.stack([firsts, seconds], axis=1)[order]
-    starts = np.flatnonzero(np.diff(pairs, axis=0, prepend=-1).any(axis=1))
+    matches = np.concatenate([np.zeros((0, 3), np.int64), *_Signatures(timings).matches(families)])
+    matches, votes = np.unique(matches, axis=0, return_counts=True)
+    starts = np.flatnonzero(np.diff(matches[:, :2], axis=0, prepend=-1).any(axis=1)).tolist()
     overlaps = []
-    for (first, second), votes in zip(pairs[starts].tolist(), np.split(offsets[order], starts)[1:], strict=True):
-        values, counts = np.unique(votes, return_counts=True)
-        likeliest = values[np.argsort(-counts, kind="stable")[:OFFSETS_PER_PAIR]].tolist()
-        if overlap := overlap_near(timings, first, second, likeliest):
+    for start, end in zip(starts, [*starts[1:], len(matches)], strict=False):
+        first, second, _ = matches[start].tolist()
+        likeliest = start + np.argsort(-votes[start:end], kind="stable")[:OFFSETS_PER_PAIR]
+        if overlap := overlap_near(timings, first, second, matches[likeliest, 2].tolist()):
             overlaps.append(overlap)
     return overlaps
 
@@ -50,44 +58,57 @@ def overlap_near(timings: Sequence[str], first: int, second: int, offsets: Itera
     """The best within a frame of those offsets, if it is good enough."""
     one, other = (Signature.parse(timings[clip]).levels() for clip in (first, second))
     correlation, offset, frames = max(_correlations(one, other, offsets), default=(0, 0, 0))
-    return Overlap(first, second, offset, frames, correlation) if correlation >= MIN_CORRELATION else None
+    overlap = Overlap(first, second, offset, frames, correlation)
+    return overlap if correlation >= MIN_CORRELATION and overlap.evidence >= MIN_EVIDENCE else None
 
 
-def _sharing_a_hash(timings: Sequence[str], families: Ints) -> tuple[Ints, Ints, Ints]:
-    packed, counts = bytearray(), np.zeros(len(timings), np.int64)
-    for clip, timing in enumerate(timings):
-        signature = Signature.parse(timing)
-        packed += signature.marks
-        counts[clip] = signature.mark_count
-    marks = np.frombuffer(packed, "<i8")
-    # Nearly every hash is alone. Leaving those out first keeps the arrays below small.
-    hashes = marks >> FRAME_BITS
-    hashes.sort()
-    repeated = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
-    del hashes
-    places = _places_of(repeated, marks)
-    places = places[np.argsort(marks[places] >> FRAME_BITS, kind="stable")]
-    hashes, frames = np.divmod(marks[places], 1 << FRAME_BITS)
-    clips = np.searchsorted(counts.cumsum(), places, side="right")
-    heads = np.searchsorted(hashes, hashes)
+class _Signatures:
+    """Those of all clips, end to end."""
 
-    found = []
-    for step in range(PARTNERS_PER_HASH):
-        later = np.flatnonzero(heads + step < np.arange(len(heads)))
-        later = later[families[clips[heads[later] + step]] != families[clips[later]]]
-        earlier = heads[later] + step
-        found.append((clips[earlier], clips[later], frames[earlier] - frames[later]))
-    firsts, seconds, offsets = (np.concatenate(column) for column in zip(*found, strict=True))
-    return firsts, seconds, offsets
+    def __init__(self, timings: Sequence[str]) -> None:
+        marks, codes, groups = bytearray(), bytearray(), bytearray()
+        counts = np.zeros((2, len(timings) + 1), np.int64)
+        for clip, timing in enumerate(timings, 1):
+            if timing:
+                signature = Signature.parse(timing)
+                marks += signature.marks
+                codes += signature.codes
+                counts[:, clip] = signature.mark_count, len(signature.codes)
+        self._marks, self._codes = np.frombuffer(marks, "<i8"), np.frombuffer(codes, np.uint8)
+        self._mark_starts, self._code_starts = counts.cumsum(axis=1)
+        for part in np.array_split(self._marks, HASH_GROUPS):
+            groups += ((part >> FRAME_BITS) % HASH_GROUPS).astype(np.uint8).tobytes()
+        self._groups = np.frombuffer(groups, np.uint8)
 
+    def matches(self, families: Ints) -> Iterator[Ints]:
+        """Rows of two clips and an offset. Hashes are taken a group at a time, to keep the arrays small."""
+        for group in range(HASH_GROUPS):
+            places = np.flatnonzero(self._groups == group)
+            hashes, frames = np.divmod(self._marks[places], 1 << FRAME_BITS)
+            clips = np.searchsorted(self._mark_starts, places, side="right") - 1
+            order = np.argsort(hashes, kind="stable")
+            hashes, frames, clips = hashes[order], frames[order], clips[order]
+            heads = np.searchsorted(hashes, hashes)
+            for step in range(PARTNERS_PER_HASH):
+                laters = np.flatnonzero(heads + step < np.arange(len(heads)))
+                laters = laters[families[clips[heads[laters] + step]] != families[clips[laters]]]
+                for start in range(0, len(laters), PAIRS_AT_ONCE):
+                    later = laters[start : start + PAIRS_AT_ONCE]
+                    pairs = np.stack([heads[later] + step, later])
+                    pairs = pairs[:, self._are_alike_around(clips[pairs], frames[pairs])]
+                    yield np.column_stack([*clips[pairs], frames[pairs[0]] - frames[pairs[1]]])
 
-def _places_of(sorted_hashes: Ints, marks: Ints, step: int = 1 << 20) -> Ints:
-    places = [np.zeros(0, np.int64)]
-    for start in range(0, len(marks) if len(sorted_hashes) else 0, step):
-        hashes = marks[start : start + step] >> FRAME_BITS
-        nearest = sorted_hashes.take(np.searchsorted(sorted_hashes, hashes), mode="clip")
-        places.append(start + np.flatnonzero(nearest == hashes))
-    return np.concatenate(places)
+    def _are_alike_around(self, clips: Ints, frames: Ints) -> Bools:
+        """Both (2, N). In a large pool most equal hashes are chance, which the frames on either side give away."""
+        starts = self._code_starts[clips]
+        before, after = frames.min(axis=0), (self._code_starts[clips + 1] - starts - frames).min(axis=0)
+        is_shared = (-before[:, None] <= SCREENED_FRAMES) & (after[:, None] > SCREENED_FRAMES)
+        one, other = self._codes.take((starts + frames)[..., None] + SCREENED_FRAMES, mode="clip").astype(np.uint16)
+        product, *energies = (
+            (PRODUCTS.take(first << 8 | second) * is_shared).sum(axis=1)
+            for first, second in ((one, other), (one, one), (other, other))
+        )
+        return np.asarray(product > MIN_SCREENED_CORRELATION * np.sqrt(energies[0] * energies[1]))
 
 
 def _correlations(first: Ints, second: Ints, offsets: Iterable[int]) -> Iterator[tuple[float, int, int]]:
@@ -96,4 +117,4 @@ def _correlations(first: Ints, second: Ints, offsets: Iterable[int]) -> Iterator
         if end - start >= MIN_SHARED_FRAMES:
             one, other = first[start:end], second[start - offset : end - offset]
             energy = max(np.vdot(one, one) * np.vdot(other, other), 1)
-            yield float(np.vdot(one, other) / np.sqrt(energy)), offset, end - start
+            yield float(np.vdot(one, other) / math.sqrt(energy)), offset, end - start

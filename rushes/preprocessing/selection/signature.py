@@ -8,10 +8,13 @@ import numpy as np
 from rushes.schemas.arrays import Ints
 
 CHANNELS, LEVELS = 3, 5
+WINDOW_FRAMES = 32
 FRAME_BITS = 16
 _BYTES_PER_MARK = 8
 _WEIGHTS = LEVELS ** np.arange(CHANNELS)
 _LEVELS_OF_CODE = np.arange(256)[:, None] // _WEIGHTS % LEVELS - LEVELS // 2
+PRODUCTS = (_LEVELS_OF_CODE @ _LEVELS_OF_CODE.T).astype(np.int8).ravel()
+"""The dot product of two frames' levels, at 256 times one's code plus the other's."""
 
 
 class Signature(NamedTuple):

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rushes.preprocessing.selection.signature import CHANNELS, LEVELS, Signature
+from rushes.preprocessing.selection.signature import CHANNELS, LEVELS, WINDOW_FRAMES, Signature
 from rushes.schemas.arrays import Floats, Ints, Pixels
 
 THUMB_PX = 32
@@ -19,10 +19,10 @@ CENTRE_SIGMA = 0.45
 BLUR_FRAMES, TREND_FRAMES, LOUDNESS_FRAMES = 1.4, 5.0, 6.0
 MIN_LOUDNESS = 0.005
 LEVEL_STEP = 0.7
-WINDOW_FRAMES, FREQUENCIES = 32, 9
+FREQUENCIES = 9
 MIN_WINDOW_NORM = 4
 HASH_PARTS, DIRECTIONS = 4, 512
-FRAMES_PER_MARK, MIN_MARKS = 4, 16
+FRAMES_PER_MARK, MIN_MARKS = 4, 32
 
 
 def timing_of(thumbs: Pixels) -> str:
