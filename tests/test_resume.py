@@ -164,6 +164,9 @@ def test_a_source_that_went_bad_does_not_take_its_samples_with_it(footage, tmp_p
 def test_shards_without_their_index_are_not_packed_twice(footage, tmp_path):
     before = shard_bytes(built(footage, tmp_path / "out", SETTINGS).root)
     (tmp_path / "out/index.parquet").unlink()
+    assert shard_bytes(built(footage, tmp_path / "out", SETTINGS).root) == before
+    (tmp_path / "out/index.parquet").unlink()
+    shutil.rmtree(tmp_path / "out/work/spare")
     with pytest.raises(UsageError, match="shards/ away"):
         built(footage, tmp_path / "out", SMALL)
     assert shard_bytes(tmp_path / "out") == before

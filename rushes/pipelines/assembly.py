@@ -78,7 +78,7 @@ def assemble(
         next_shard_number=publisher.next_number,
         **manifest_extras or {},
     )
-    index = index_of(rows, places)
+    index = index_of(rows, places, config.kind)
     del rows, places
     publisher.commit(manifest, index, table_of(map(vars, rejected), rejects_schema(config.kind)), earlier)
     merge_results(work)

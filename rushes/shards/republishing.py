@@ -34,7 +34,7 @@ def drop_samples(dataset: Dataset, work: WorkFolder, keys: Set[str], rejects: pa
             places.append(places_in(packed, shards[-1].path, kind))
     changes = {"shards": shards, "splits": splits_of(shards), "next_shard_number": publisher.next_number}
     manifest = dataset.manifest.model_copy(update=changes)
-    publisher.commit(manifest, index_of(index, places), rejects, earlier)
+    publisher.commit(manifest, index_of(index, places, kind), rejects, earlier)
     return manifest
 
 

@@ -63,12 +63,14 @@ def is_among(column: pa.ChunkedArray, texts: Iterable[str]) -> pa.ChunkedArray:
     return pc.is_in(column, value_set=values["text"].combine_chunks())
 
 
-def index_of(rows: pa.Table, places: Iterable[pa.Table]) -> pa.Table:
+def index_of(rows: pa.Table, places: Iterable[pa.Table], kind: str) -> pa.Table:
     """The rows that have a place, with it, in order of shard and key."""
     placed = pa.concat_tables(places).sort_by([("shard", "ascending"), ("key", "ascending")])
     order = pc.index_in(placed["key"], value_set=rows["key"].combine_chunks())
     columns = [placed[name] if name in PLACE_COLUMNS else rows[name].take(order) for name in rows.column_names]
-    return pa.Table.from_arrays(columns, names=rows.column_names)
+    # Not the places' own field: a list that was read from Parquet names its items otherwise.
+    schema = rows.schema.set(rows.column_names.index("members"), _places_schema(kind).field("members"))
+    return pa.Table.from_arrays(columns, schema=schema)
 
 
 def parquet_bytes(table: pa.Table, metadata: Mapping[bytes, bytes] | None = None) -> bytes:
