@@ -28,7 +28,6 @@ SlurmUser=root
 AuthType=auth/none
 CredType=cred/none
 AuthInfo=cred_expire=5
-CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/%n
 SlurmctldPidFile={folder}/controller.pid

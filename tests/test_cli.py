@@ -99,7 +99,10 @@ def test_bad_usage_exits_with_2_and_writes_nothing(tmp_path, monkeypatch, capsys
 
 def test_a_dry_run_writes_nothing(tmp_path, capsys):
     source = write_video(tmp_path / "in.mp4", scenery(0, 60))
-    assert main(["portrait", str(source), "-o", str(tmp_path / "out"), "--dry-run"]) == 0
+    assert (
+        main(["portrait", str(source), "-o", str(tmp_path / "out"), "--dry-run", "--set=runner.dry_run_excerpts=0"])
+        == 0
+    )
     assert "cut, track, caption and pack on 1 file(s)" in capsys.readouterr().out
     assert not (tmp_path / "out").exists()
 

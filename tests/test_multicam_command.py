@@ -18,8 +18,8 @@ import webdataset
 import rushes
 from rushes.cli.main import main
 from rushes.cli.summary_text import summary_text
-from rushes.pipelines.runners import Outcome, Runner
 from rushes.pipelines.multicam import require_renderer
+from rushes.pipelines.runners import Outcome, Runner
 from rushes.pipelines.scene_inputs import find_scene_inputs
 from rushes.pipelines.scene_stages import RenderStage, SceneCaptionStage
 from rushes.preprocessing.captions.answers import Answer
@@ -195,7 +195,8 @@ def test_a_crash_does_not_cost_a_stored_scene(built, copy, monkeypatch):
 
 def test_a_dry_run_counts_what_can_be_reused_and_writes_nothing(built, tmp_path, capsys):
     def reusable(folder, *flags):
-        assert main(["multicam", "-o", str(folder), "--scenes=5", "--dry-run", *FLAGS, *flags]) == 0
+        listing = ["--dry-run", "--set=runner.dry_run_excerpts=0"]
+        assert main(["multicam", "-o", str(folder), "--scenes=5", *listing, *FLAGS, *flags]) == 0
         return int(capsys.readouterr().out.split("; ")[1].split()[0])
 
     assert reusable(tmp_path / "new") == 0

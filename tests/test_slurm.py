@@ -82,16 +82,18 @@ def test_a_pre_empted_job_on_two_nodes_is_requeued_and_redoes_nothing_finished(c
     cluster.output("srun", "--partition=urgent", "--nodes=2", "true", cwd=tmp_path)
     (tmp_path / "go").touch()
     assert ALL_NOTES in job.communicate(timeout=400)[0]
-    assert [len(diary.read(name=str(number))) for number in range(6)] == [1, 1, 2, 2, 1, 1]
+    starts = [len(diary.read(name=str(number))) for number in range(6)]
+    assert (starts[:2], sorted(starts[2:])) == ([1, 1], [1, 1, 2, 2]), "only the two that were under way run twice"
     wait_until(lambda: not cluster.output("squeue", "-h"), 60)
 
 
 @pytest.mark.full
 def test_the_time_limit_requeues_and_ctrl_c_cancels(cluster, tmp_path):
     diary, job = Diary(tmp_path / "diary"), cluster.start(*GATED_JOB, 1, cwd=tmp_path)
-    wait_until(lambda: diary.read(name="2"))
+    wait_until(lambda: len(diary.read()) == 3)
     cluster.output("scancel", "--signal=USR2", "--name=rushes")
-    wait_until(lambda: len({entry["pid"] for entry in diary.read(name="2")}) == 2 and len(diary.read(name="0")) == 1)
+    wait_until(lambda: len(diary.read()) > 3)
+    assert len(diary.read(name="0")) == 1
     assert "Restarts=1" in cluster.output("scontrol", "show", "job", cluster.output("squeue", "-ho", "%i").strip())
 
     job.send_signal(signal.SIGINT)

@@ -21,7 +21,7 @@ def add_building_arguments(command: ArgumentParser) -> None:
     command.add_argument("-o", "--output", required=True, metavar="DIR", help="the dataset's folder or URL")
     add_config_arguments(command)
     add_runner_arguments(command)
-    command.add_argument("--dry-run", action="store_true", help="check options and list the work; write nothing")
+    command.add_argument("--dry-run", action="store_true", help="list the work, and predict it from a sample")
 
 
 def at_least_one(text: str) -> int:

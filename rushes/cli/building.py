@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from rushes.cli.arguments import add_building_arguments
@@ -31,13 +30,13 @@ def add_footage_arguments(command: ArgumentParser) -> None:
 
 
 def build_footage(kind: type[ClipsConfig], options: Namespace) -> int:
-    from rushes.cli.summary_text import preview_text
+    from rushes.cli.dry_run import show_footage
     from rushes.pipelines.build import build
     from rushes.pipelines.preview import preview
 
     config = config_of(kind, options)
     if options.dry_run:
-        print(preview_text(preview(list(map(Path, options.inputs)), Path(options.output), config)))
+        show_footage(preview(options.inputs, options.output, config), config.runner, options.workers)
     else:
         report(partial(build, options.inputs, options.output, config, options.workers))
     return 0

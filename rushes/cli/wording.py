@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+MAX_LISTED = 20
+
 
 def duration_text(seconds: float) -> str:
     if seconds < 120:
@@ -18,3 +20,8 @@ def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     """Names on the left, and figures aligned on the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip() for name, *cells in rows]
+
+
+def first_of(lines: list[str], noun: str) -> list[str]:
+    more = len(lines) - MAX_LISTED
+    return [*lines[:MAX_LISTED], f"  and {more} more {noun}"] if more > 0 else lines

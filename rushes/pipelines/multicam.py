@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from rushes.pipelines.extras import require_extra
@@ -82,10 +83,11 @@ def build_multicam(
             len(inputs.unreadable_assets),
             inputs.unreadable_assets[0],
         )
-    return remaking_lost_files(folder, progress, partial(_built, folder, inputs, workers, progress, started_s))
+    summary = remaking_lost_files(folder, progress, partial(build_scenes, folder, inputs, workers, progress))
+    return replace(summary, wall_s=time.monotonic() - started_s)
 
 
-def _built(output: Location, inputs: SceneInputs, workers: int | None, progress: Progress, started_s: float) -> Summary:
+def build_scenes(output: Location, inputs: SceneInputs, workers: int | None, progress: Progress) -> Summary:
     from rushes.pipelines.assembly import assemble
     from rushes.pipelines.job import started_job
 
@@ -122,7 +124,7 @@ def _built(output: Location, inputs: SceneInputs, workers: int | None, progress:
         kept_s=duration_s * len(scenes),
         rejected=rejected,
         stages=dict(progress.stages),
-        wall_s=time.monotonic() - started_s,
+        wall_s=0,
         families=Counter(family for scene in scenes for family in scene.families),
         notices=_notices(inputs, shares, scenes, splits),
     )

@@ -66,9 +66,10 @@ class Progress:
         starts_s.setdefault(task, time.monotonic())
         stage.most_workers = max(stage.most_workers, len(starts_s))
 
-    def end_task(self, name: str, task: Hashable) -> None:
+    def end_task(self, name: str, task: Hashable, busy_s: float | None = None) -> None:
+        """`busy_s` is the worker's own measure, which leaves out the loading of models."""
         if (start_s := self._starts_s[name].pop(task, None)) is not None:
-            self.stages[name].worker_s += time.monotonic() - start_s
+            self.stages[name].worker_s += time.monotonic() - start_s if busy_s is None else busy_s
 
     def snapshot(self) -> dict[str, StageProgress]:
         """With the tasks that are still running. Another thread may call it."""

@@ -40,6 +40,9 @@ class RunnerConfig(Section):
         default=(), description="sbatch's long flags, such as `--partition=gpu --gpus-per-node=8`."
     )
     slurm_folder: str = Field(default="rushes-slurm", description="For its script and logs. All nodes must see it.")
+    dry_run_excerpts: int = Field(
+        default=32, ge=0, description="How many excerpts of footage `--dry-run` builds. With 0 it only lists the work."
+    )
     stall_timeout_s: float = Field(
         default=900, gt=0, description="A worker that reports no progress on a record for this long has hung."
     )

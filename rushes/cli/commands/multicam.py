@@ -24,16 +24,16 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from rushes.cli.summary_text import scene_preview_text
+    from rushes.cli.dry_run import show_scenes
     from rushes.pipelines.multicam import build_multicam
-    from rushes.pipelines.scene_preview import preview_scenes
+    from rushes.pipelines.preview import preview_scenes
     from rushes.schemas.multicam_config import MulticamConfig
 
     given = {name: getattr(options, flag) for flag, name in OPTIONS_BY_FLAG.items()}
     flags = [f"{name}={value}" for name, value in given.items() if value is not None]
     config = config_of(MulticamConfig, options, *flags)
     if options.dry_run:
-        print(scene_preview_text(preview_scenes(options.output, config)))
+        show_scenes(preview_scenes(options.output, config), config.runner, options.workers)
     else:
         report(partial(build_multicam, options.output, config, options.workers))
     return 0
