@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import DTypeLike, NDArray
 
+from rushes.trainers.loader.buffers import Buffers
 from rushes.trainers.loader.ranges import OpenRequest, Request
 
 Batch = dict[str, Any]
@@ -15,8 +16,8 @@ BFLOAT16_BITS = np.int16
 
 
 class PartialBatch:
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, buffers: Buffers) -> None:
+        self.size, self.buffers = size, buffers
         self.arrays: dict[str, NDArray[Any]] = {}
         self.lists: dict[str, list[Any]] = {}
 
@@ -28,9 +29,10 @@ class Slot(NamedTuple):
     place: int
 
     def array(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-        # setdefault is atomic, and memory that is never touched costs nothing.
-        stacked = self.batch.arrays.setdefault(name, np.empty((self.batch.size, *shape), dtype))
-        return stacked[self.place, ...]
+        batch = self.batch
+        if name not in batch.arrays:  # Another thread may get there first; setdefault is atomic.
+            batch.arrays.setdefault(name, batch.buffers.empty((batch.size, *shape), dtype))
+        return batch.arrays[name][self.place, ...]
 
     def put(self, name: str, values: NDArray[Any]) -> None:
         self.array(name, values.shape, values.dtype)[...] = values
@@ -60,7 +62,7 @@ def finished(batch: PartialBatch) -> Batch:
     lists, arrays = dict(batch.lists), dict(batch.arrays)
     if texts := lists.pop("text", None):
         arrays["text_length"] = np.array([len(text) for text in texts], np.int64)
-        arrays["text"] = _padded(texts)
+        arrays["text"] = _padded(texts, batch.buffers)
     return lists | {name: tensor_of(array) for name, array in arrays.items()}
 
 
@@ -69,10 +71,10 @@ def tensor_of(array: NDArray[Any]) -> torch.Tensor:
     return tensor.view(torch.bfloat16) if tensor.dtype == torch.int16 else tensor
 
 
-def _padded(texts: list[NDArray[Any]]) -> NDArray[Any]:
+def _padded(texts: list[NDArray[Any]], buffers: Buffers) -> NDArray[Any]:
     if len(texts) == 1:
         return texts[0][None]
-    padded = np.empty((len(texts), *max(text.shape for text in texts)), texts[0].dtype)
+    padded = buffers.empty((len(texts), *max(text.shape for text in texts)), texts[0].dtype)
     for row, text in zip(padded, texts, strict=True):
         row[: len(text)], row[len(text) :] = text, 0
     return padded

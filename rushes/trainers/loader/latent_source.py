@@ -78,12 +78,12 @@ class LatentSource:
                 dtype = np.float32 if name in CAMERA_ARRAYS else BFLOAT16_BITS
                 steps = frames if name in CAMERA_ARRAYS else (frames - 1) // FRAMES_PER_LATENT + 1
                 if name == TEXT:
-                    slot.note(name, opened.read_into(span, np.empty(shape, dtype)))
+                    slot.note(name, opened.read_into(span, slot.batch.buffers.empty(shape, dtype)))
                 elif shape[1] <= steps:
                     opened.read_into(span, slot.array(name, shape, dtype))
                 else:
                     # The autoencoder is causal, so the start of a window's latents is the latent of its start.
-                    slot.put(name, opened.read_into(span, np.empty(shape, dtype))[:, :steps])
+                    slot.put(name, opened.read_into(span, slot.batch.buffers.empty(shape, dtype))[:, :steps])
 
         return Reading(key, Request(self._path_of(file), file, [span for span, _ in spans], xxh3_64_intdigest), fill)
 

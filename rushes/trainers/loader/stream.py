@@ -19,6 +19,7 @@ import numpy as np
 from rushes.schemas.errors import DatasetError
 from rushes.schemas.loader_config import LoaderOptions
 from rushes.trainers.loader.batch import Batch, PartialBatch, Reading, Slot, finished
+from rushes.trainers.loader.buffers import Buffers
 from rushes.trainers.loader.items import Items
 from rushes.trainers.loader.order import EpochOrder
 from rushes.trainers.loader.ranges import DamageError, Fetched, RangeReader
@@ -50,6 +51,7 @@ class Stream:
         self, source: Source, order: EpochOrder, options: LoaderOptions, reader: RangeReader, damaged: dict[str, str]
     ) -> None:
         self._source, self._order, self._options, self._reader, self._damaged = source, order, options, reader, damaged
+        self._buffers = Buffers()
 
     def batches(self, first_step: int) -> Generator[Batch, None, None]:
         workers, size = self._options.workers, self._options.batch_size
@@ -76,7 +78,7 @@ class Stream:
     def _start(
         self, tasks: list[_Task], decoders: ThreadPoolExecutor | None
     ) -> tuple[PartialBatch, list[Callable[[], None]]]:
-        batch = PartialBatch(len(tasks))
+        batch = PartialBatch(len(tasks), self._buffers)
         jobs = [partial(self._fill, task, Slot(batch, place)) for place, task in enumerate(tasks)]
         return batch, [decoders.submit(job).result if decoders else job for job in jobs]
 
