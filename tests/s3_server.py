@@ -37,7 +37,7 @@ class Store:
     requests: list = field(default_factory=list)
     """The method and path of each."""
     fail_when: object = None
-    """Of a method and a path. True answers 500; "lost" carries the request out, and hangs up; "cut" halves the reply."""
+    """Of a method and a path. True answers 500; "lost" acts, and hangs up; "cut" halves the reply."""
 
 
 @contextmanager
