@@ -254,6 +254,8 @@ def test_a_folder_is_pinned_by_its_content(tiny_qwen: CaptionConfig, tmp_path: P
     weights = tmp_path / "model.safetensors"
     os.utime(weights, (0, 0))
     assert choice.resolve(tiny_qwen) == tiny_qwen
+    on_cluster = choice.resolve(tiny_qwen.model_copy(update={"device": "auto"}), has_gpus_elsewhere=True)
+    assert on_cluster.device == "cuda", "a driver needs no GPU of its own"
     weights.write_bytes(weights.read_bytes()[:-1])
     with pytest.raises(SetupError, match="has changed"):
         choice.resolve(tiny_qwen)

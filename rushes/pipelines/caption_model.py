@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rushes.pipelines.caption_stage import CaptionStage
+from rushes.pipelines.runners import Runner
 from rushes.preprocessing.captions import choice
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.manifest import ModelVersion
+from rushes.schemas.runner_config import RunnerConfig
 from rushes.storage import objects
-from rushes.storage.work import WorkFolder
 
 if TYPE_CHECKING:
     from rushes.shards.dataset import Dataset
@@ -16,10 +17,13 @@ if TYPE_CHECKING:
 CAPTION_MODEL_FILE = "caption-model.json"
 
 
-def settled_caption(caption: CaptionConfig, work: WorkFolder, previous: "Dataset | None") -> CaptionConfig:
+def settled_caption(
+    caption: CaptionConfig, runner_config: RunnerConfig, runner: Runner, previous: "Dataset | None"
+) -> CaptionConfig:
     """The default model depends on the hardware, so a job keeps the one it began with unless told otherwise."""
     if caption.backend == "none":
         return caption
+    work = runner.work
     note = work.root / CAPTION_MODEL_FILE
     recorded = previous.manifest.models.get("caption") if previous is not None else None
     if noted := objects.read_if_present(note):
@@ -31,6 +35,8 @@ def settled_caption(caption: CaptionConfig, work: WorkFolder, previous: "Dataset
         caption = caption.model_copy(
             update={"model": recorded.name, "revision": None if is_folder else recorded.revision}
         )
-    caption = choice.resolve(caption)
+    # The driver of a cluster often has no GPU. Where nodes come on demand, only the user knows that they will.
+    is_cluster = caption.backend == "local" and bool(runner_config.address or runner_config.beam_options)
+    caption = choice.resolve(caption, is_cluster and (caption.device == "cuda" or runner.has_gpus()))
     work.write(note, CaptionStage(caption).models()["caption"].model_dump_json().encode())
     return caption

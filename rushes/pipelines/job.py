@@ -50,7 +50,8 @@ def started_job(
         if previous is not None:
             check_kind(previous, config.kind)
             check_continues(previous)
-        config = config.model_copy(update={"caption": settled_caption(config.caption, work, previous)})
+        caption = settled_caption(config.caption, config.runner, runner, previous)
+        config = config.model_copy(update={"caption": caption})
         stages = recipe(config)
         runner.prepare(stages)
         yield Job(config, stages, runner, previous)

@@ -52,6 +52,10 @@ class Runner(ABC):
                 stage.prepare()
                 self._prepared.append(stage)
 
+    def has_gpus(self) -> bool:
+        """Whether a worker's machine is known to have one."""
+        return False
+
     def run(self, stages: Sequence[AnyStage], records: Sequence[Record], sink: Sink | None = None) -> Outcome:
         """Pass each record through the stages, reusing finished results. The outcome's order is always the same.
 

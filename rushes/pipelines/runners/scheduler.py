@@ -29,7 +29,10 @@ class Scheduler(Runner):
 
     def __init__(self, pool: Pool, work: WorkFolder, progress: Progress) -> None:
         super().__init__(work, progress)
-        self._crew = Crew(pool)
+        self._pool, self._crew = pool, Crew(pool)
+
+    def has_gpus(self) -> bool:
+        return any(node.gpus for node in self._pool.nodes())
 
     def close(self) -> None:
         self._crew.disband()

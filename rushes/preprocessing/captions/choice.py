@@ -17,6 +17,8 @@ GPU_MODELS = {
     "Qwen/Qwen3-VL-2B-Instruct": 2.2e9,
 }
 """Parameter counts, strongest model first."""
+UNSEEN_GPU_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
+"""For a cluster whose driver has no GPU to measure. It fits a card of 12 GB."""
 SERVED_REVISION = "served"
 """A server does not say which revision it runs."""
 
@@ -28,7 +30,7 @@ _CUDA_RUNTIME_GB = 4.0
 _CPU_GB_PER_FRAME = 0.04
 
 
-def resolve(config: CaptionConfig) -> CaptionConfig:
+def resolve(config: CaptionConfig, has_gpus_elsewhere: bool = False) -> CaptionConfig:
     """The config with model, revision and device filled in, and the model's files on disk."""
     if config.backend == "none":
         return config
@@ -40,7 +42,7 @@ def resolve(config: CaptionConfig) -> CaptionConfig:
         return _served(config)
     from rushes.preprocessing.captions.local import load_processor
 
-    device = _device(config.device)
+    device = "cuda" if has_gpus_elsewhere and config.device != "cpu" else _device(config.device)
     model, revision = model_files.fetch(config.model or _default_model(device), config.revision)
     # A model that cannot caption should fail now, not after the footage has been cut and tracked.
     folder = model_files.locate(model, revision)
@@ -109,6 +111,8 @@ def _default_model(device: str) -> str:
 
     from rushes.preprocessing.captions.local import fast_dtype
 
+    if device == "cuda" and not torch.cuda.is_available():
+        return UNSEEN_GPU_MODEL
     if device == "cuda":
         # The card's size, not what is free now, so that the same machine always makes the same choice.
         room_bytes = torch.cuda.get_device_properties(0).total_memory - _GPU_HEADROOM_GB * 1e9
