@@ -16,7 +16,7 @@ from rushes.pipelines.track_stage import fit_stages_of
 from rushes.preprocessing.tracking.failure import TrackFailure
 from rushes.preprocessing.tracking.tracker import ClipEvidence
 from rushes.rendering.talking_head import film, improvise
-from rushes.schemas.errors import SetupError, UsageError
+from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.records import Clip, Crop, StoredFile
 from rushes.schemas.sources import Reading, Source
 from tests import flame_standin
@@ -266,3 +266,8 @@ def test_a_build_takes_tracks_of_each_kind_as_they_arrive(tmp_path, flame):
     assert timeline(portraits(tmp_path / "in", tmp_path / "out", settings))["late.mp4"][0][2] == "doubtful_track"
     write_pixel3dmm(tmp_path / "tracks", "late", known_head(performances["late"]), intrinsics, (400, 300))
     assert len(portraits(tmp_path / "in", tmp_path / "out", settings)) == 3
+
+    (tmp_path / f"tracks/{ours.row['key']}.track.npz").unlink()
+    with pytest.raises(RushesError, match=f"{ours.row['key']}, which now gets no track"):
+        portraits(tmp_path / "in", tmp_path / "out", settings)
+    assert len(rushes.open_dataset(tmp_path / "out")) == 3

@@ -40,12 +40,12 @@ def open_footage(source: Source, video: VideoConfig, starts_late: bool) -> Itera
         with open_container(source.path) as container:
             origin_s = SourceVideo(container).find_origin_s()
     with open_container(source.path) as container:
-        if reading.frame_rate and _is_mistimed(VideoTrack(container), reading.frame_rate, reading.true_duration_s):
+        if reading.frame_rate and is_mistimed(VideoTrack(container), reading.frame_rate, reading.true_duration_s):
             frame_rate = reading.frame_rate
         yield SourceVideo(container, view, video.deinterlace, frame_rate, origin_s)
 
 
-def _is_mistimed(track: VideoTrack, frame_rate: float, true_duration_s: float | None) -> bool:
+def is_mistimed(track: VideoTrack, frame_rate: float, true_duration_s: float | None) -> bool:
     if frame_rate > MAX_FPS:
         raise too_fast()
     own_rate = float(track.stream.average_rate or 1 / track.frame_s)
