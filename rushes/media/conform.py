@@ -92,7 +92,7 @@ def _colour_filters(frame: av.VideoFrame) -> list[Filter]:
     if matrix == "bt2020nc" and frame.color_primaries == ColorPrimaries.UNSPECIFIED:
         primaries = "bt2020"
     if matrix != "bt709" or primaries:
-        gamut = f"iprimaries={primaries}" if primaries else "fast=1"
+        gamut = f"iprimaries={primaries}:itrc=gamma22:trc=gamma22" if primaries else "fast=1"
         filters.append(
             ("colorspace", f"all=bt709:range=tv:iall=bt709:irange=tv:ispace={matrix}:{gamut}:format=yuv420p")
         )

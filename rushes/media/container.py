@@ -16,11 +16,14 @@ CONTAINERS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,gif,yuv4mpegpipe,ivf,nut,dv,rm,h264,hevc,m4v,"
     "mp3,wav,flac,aac"
 )
-INDEXED_CONTAINERS = ("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm")
+MATROSKA, TRANSPORT_STREAM = "matroska,webm", "mpegts"
+INDEXED_CONTAINERS = ("mov,mp4,m4a,3gp,3g2,mj2", MATROSKA)
 """These have one clock and can be entered at any time. Others are read from their start."""
 MIN_SIDE_PX, MAX_SIDE_PX, MAX_PIXELS = 16, 8192, 8192 * 4320
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE_PX**2)}
 """So that a picture far past the limits is never allocated."""
+AVI_BY_INDEX = "+sortdts"
+"""Otherwise an AVI's frames are counted as they come, and all those after a lost one are early."""
 REMOTE_BLOCK_BYTES = 4 * 2**20
 
 
@@ -45,7 +48,7 @@ def open_container(path: Location) -> Iterator[InputContainer]:
                 _ForgivingSeek(file),
                 "r",
                 options=DECODER_LIMITS,
-                container_options={"format_whitelist": CONTAINERS},
+                container_options={"format_whitelist": CONTAINERS, "fflags": AVI_BY_INDEX},
                 metadata_errors="ignore",
             )
         except MemoryError:

@@ -1,6 +1,7 @@
 """A file's main video track, as packets on one unbroken clock."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 from typing import TypeAlias, cast
@@ -9,7 +10,14 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from rushes.media.container import INDEXED_CONTAINERS, BadVideoError, check_size, ignoring_bad_data
+from rushes.media.container import (
+    INDEXED_CONTAINERS,
+    MATROSKA,
+    TRANSPORT_STREAM,
+    BadVideoError,
+    check_size,
+    ignoring_bad_data,
+)
 from rushes.media.timing import FIRST_CLOCK, Clock
 from rushes.schemas.conventions import FPS
 
@@ -19,6 +27,9 @@ MAX_STEP_BACK_S, MAX_STEP_ON_S = 0.5, 600
 """Past these a stream's clock has been reset, as where two recordings were joined."""
 TRUNCATION_SLACK_S = 0.5
 MAX_WAITING_BYTES = 64 * 2**20
+MAX_HEADER_BYTES = 256
+MAX_STILLS_SHARE = 0.1
+"""Of the frames of the longest track. A phone stores its best few pictures, larger, beside the video."""
 STILLS = Disposition.still_image | Disposition.timed_thumbnails
 
 
@@ -78,7 +89,10 @@ class VideoTrack:
         return stamp is not None and stamp * self.time_base_s <= time_s
 
     def _demuxed(self) -> Iterator[Packet]:
-        return self._readable() if self.is_indexed else self._on_one_clock(self._readable())
+        packets = self._readable()
+        if self._container.format.name == TRANSPORT_STREAM:
+            packets = _forgiving_joins(packets)
+        return packets if self.is_indexed else self._on_one_clock(packets)
 
     def _on_one_clock(self, packets: Iterator[Packet]) -> Iterator[Packet]:
         shift, last_dts, last_pts = 0, None, None
@@ -101,14 +115,21 @@ class VideoTrack:
         container = self._container
         size_bytes = max(container.size or 0, 1)
         # These may give one length for all their tracks. Then the file is short only if none of them reaches it.
-        has_one_length = not self.declared_s and container.format.name in ("flv", "matroska,webm")
-        last_s = 0.0
+        has_one_length = not self.declared_s and container.format.name in ("flv", MATROSKA)
+        is_matroska = container.format.name == MATROSKA
+        last_s, next_byte, has_skipped = 0.0, None, False
         with ignoring_bad_data():  # What is missing shows against the declared duration.
-            for packet in container.demux(None if has_one_length else self.stream):
+            for packet in container.demux(None if has_one_length or is_matroska else self.stream):
+                # Matroska's reader passes over damage without a word, which shows only in the bytes left out.
+                if is_matroska and packet.pos is not None:
+                    has_skipped |= next_byte is not None and packet.pos > next_byte + MAX_HEADER_BYTES
+                    extra_bytes = sum(side.data_size for side in packet.iter_sidedata())
+                    next_byte = max(next_byte or 0, packet.pos) + packet.size + extra_bytes
                 if has_one_length and packet.pts is not None and packet.time_base:
                     last_s = max(last_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
                 if packet.size and packet.stream_index == self.stream.index:
                     self.fraction_read = max(self.fraction_read, (packet.pos or 0) / size_bytes)
+                    packet.is_corrupt, has_skipped = packet.is_corrupt or has_skipped, False
                     yield cast(Packet, packet)
         if has_one_length and last_s < self.whole_s - TRUNCATION_SLACK_S:
             self.declared_s = self.whole_s - (self.stream.start_time or 0) * self.time_base_s
@@ -123,12 +144,27 @@ class VideoTrack:
         stream = self.stream
         if self._container.format.name == "avi":  # Its duration is scaled down to fit a short file.
             return stream.frames * self.time_base_s
-        if stream.duration:
+        if (
+            stream.duration and self._container.format.name != MATROSKA
+        ):  # There it is a guess, which may be the end time.
             return stream.duration * self.time_base_s
         start_s = (stream.start_time or 0) * self.time_base_s
         if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
             return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3]) - start_s
         return self.whole_s - start_s if len(self._container.streams) == 1 and self.whole_s else 0.0
+
+
+def _forgiving_joins(packets: Iterator[Packet]) -> Iterator[Packet]:
+    """Where two transport streams are joined, the break in their counters marks the last whole packets as corrupt."""
+    recent: deque[Packet] = deque()
+    for packet in packets:
+        if packet.is_keyframe:
+            for earlier in recent:
+                earlier.is_corrupt = False
+        recent.append(packet)
+        if len(recent) > 2:
+            yield recent.popleft()
+    yield from recent
 
 
 def too_fast() -> BadVideoError:
@@ -144,10 +180,12 @@ def _main_stream(container: InputContainer) -> av.VideoStream:
     if not decodable:
         raise BadVideoError("unsupported", "there is no decoder for its video track")
 
+    most_frames = max(stream.frames for stream in decodable)
+
     def rank(stream: av.VideoStream) -> tuple[bool, bool, int]:
         # Matroska counts no frames, but its writers note each track's length.
-        is_brief = stream.frames == 1 or stream.metadata.get("DURATION", "").startswith("00:00:00.0")
-        is_still = is_brief or bool(stream.disposition & STILLS)
+        is_brief = stream.metadata.get("DURATION", "").startswith("00:00:00.0")
+        is_still = is_brief or stream.frames < MAX_STILLS_SHARE * most_frames or bool(stream.disposition & STILLS)
         return not is_still, bool(stream.disposition & Disposition.default), stream.width * stream.height
 
     return max(decodable, key=rank)

@@ -95,8 +95,8 @@ class SourceSound:
         if self._stream is None:
             return
         if self._container.format.name in INDEXED_CONTAINERS:
-            if self._wanted_from_s > MIN_SEEK_S:
-                with ignoring_bad_data():
+            with ignoring_bad_data():
+                if self._wanted_from_s > MIN_SEEK_S and self._is_interleaved():
                     self._container.seek(round((self._wanted_from_s - MIN_SEEK_S) * av.time_base))
             for stream in self._container.streams.video:
                 stream.discard = Discard.all
@@ -109,3 +109,18 @@ class SourceSound:
                 if byte >= self._end_byte or not is_early:
                     with ignoring_bad_data():
                         yield from ((frame, byte) for frame in packet.decode())
+
+    def _is_interleaved(self) -> bool:
+        """An index leads to the pictures for a time, and their sound must lie near them. Reads the first seconds."""
+        kinds = set()
+        first_s = None
+        for packet in self._container.demux():
+            kinds.add(packet.stream.type)
+            if kinds >= {"audio", "video"}:
+                return True
+            if packet.pts is not None:
+                time_s = packet.pts * packet.time_base
+                first_s = time_s if first_s is None else first_s
+                if time_s > min(first_s + MIN_SEEK_S, self._wanted_from_s):
+                    break
+        return False

@@ -4,7 +4,6 @@ import math
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
-from fractions import Fraction
 from itertools import chain
 from typing import Literal
 
@@ -13,6 +12,7 @@ from av.container import InputContainer
 
 from rushes.media.container import BadVideoError, ignoring_bad_data
 from rushes.media.deinterlacing import Deinterlace, deinterlaced
+from rushes.media.packet_notes import Note, PacketNotes
 from rushes.media.packets import MAX_FPS, TRUNCATION_SLACK_S, VideoTrack, too_fast
 from rushes.media.ticks import Tick, TimedFrame, ticks_of
 from rushes.media.timing import flag_unshown
@@ -87,16 +87,13 @@ class SourceVideo:
             raise BadVideoError("unreadable", "no picture could be decoded")
 
     def _decoded(self, from_s: float | None) -> Iterator[TimedFrame]:
-        """In display order. A frame counts as damaged if damage since the last key frame may show in it."""
+        """In display order."""
         track, decoder = self.track, self.track.stream.codec_context
         # AVI stores no display times: its n-th frame shown takes the time of its n-th packet.
         packet_times: deque[int] | None = deque() if self._format == "avi" else None
         # In H.264 alone, nothing can depend on a frame marked as not being a reference.
         may_skip = decoder.name == "h264" and packet_times is None and not self._frame_rate
-        # A broadcast changes its pixels' shape between programmes, but a container that states another shape prevails.
-        stated_aspect = track.stream.sample_aspect_ratio
-        has_own_aspect = stated_aspect == decoder.sample_aspect_ratio
-        is_damaged = follows_loss = False
+        notes = PacketNotes(track.stream)
         recent_s: deque[float] = deque(maxlen=MAX_FPS + 1)
         timed_packets = ((self._since_origin_s(packet.pts), packet) for packet in track.packets(from_s))
         for packet, is_unshown in chain(flag_unshown(timed_packets), [(None, False)]):
@@ -107,23 +104,20 @@ class SourceVideo:
             frames = None
             with ignoring_bad_data():
                 frames = decoder.decode(packet)
-            if frames is None:
-                is_damaged = follows_loss = True
+            if packet:
+                notes.add(packet, has_failed=frames is None)
             while packet and packet_times and len(packet_times) > decoder.reorder_depth + len(frames or ()):
                 packet_times.popleft()  # A packet that gave no frame takes its time with it.
             for frame in frames or ():
                 if may_skip and (frame.interlaced_frame or self._deinterlace == "always"):
                     may_skip, decoder.skip_frame = False, "DEFAULT"
-                is_damaged = frame.is_corrupt or (is_damaged and not frame.key_frame)
                 stamp = packet_times.popleft() if packet_times else frame.pts
                 if self.origin_s is None:
                     self.origin_s = (stamp or 0) * track.time_base_s
                 recent_s.append(self._time_s(stamp, recent_s[-1] if recent_s else None))
                 if len(recent_s) > MAX_FPS and 0 <= recent_s[-1] - recent_s[0] < 0.99:
                     raise too_fast()
-                aspect = decoder.sample_aspect_ratio if has_own_aspect else stated_aspect
-                yield self._timed(frame, recent_s[-1], is_damaged, follows_loss or is_damaged, aspect)
-                follows_loss = False
+                yield self._timed(frame, recent_s[-1], notes.of(frame))
 
     def _time_s(self, stamp: int | None, previous_s: float | None) -> float:
         time_s = None if self._frame_rate else self._since_origin_s(stamp)
@@ -132,13 +126,11 @@ class SourceVideo:
         step_s = 1 / self._frame_rate if self._frame_rate else self.track.frame_s
         return 0.0 if previous_s is None else previous_s + step_s
 
-    def _timed(
-        self, frame: av.VideoFrame, time_s: float, is_damaged: bool, follows_loss: bool, aspect: Fraction | None
-    ) -> TimedFrame:
+    def _timed(self, frame: av.VideoFrame, time_s: float, note: Note) -> TimedFrame:
         track = self.track
         duration_s = 1 / self._frame_rate if self._frame_rate else frame.duration * track.time_base_s or track.frame_s
         place = bisect_right(track.clocks, time_s + (self.origin_s or 0) + 1e-6, key=lambda entry: entry[0])
-        return TimedFrame(frame, time_s, duration_s, is_damaged, follows_loss, aspect, track.clocks[place - 1][1])
+        return TimedFrame(frame, time_s, duration_s, *note, track.clocks[place - 1][1])
 
     def _since_origin_s(self, stamp: int | None) -> float | None:
         return None if stamp is None or self.origin_s is None else stamp * self.track.time_base_s - self.origin_s
