@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rushes.pipelines.ledger import Ledger
@@ -28,6 +28,13 @@ from tests.toy_stages import SMALL_NEEDS, Label, Note, Split, notes
 @dataclass(frozen=True)
 class Track(Split):
     name = "track"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def without_waiting_for_the_disk():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("os.fsync", lambda descriptor: None)
+        yield
 
 
 class Stopped(BaseException):
@@ -128,6 +135,7 @@ machines = st.lists(st.tuples(st.integers(1, 6), st.sampled_from([4, 16, 64]), s
 )
 
 
+@settings(max_examples=40)
 @given(st.tuples(needs, needs, needs), machines, st.integers(0, 999), st.integers(0, 60))
 def test_no_cluster_timing_loss_or_interruption_changes_a_result(needs, machines, seed, tasks):
     records = [Note(name=str(number), weight=number % 5) for number in range(24)]

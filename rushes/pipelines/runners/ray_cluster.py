@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import signal
+import site
 import sys
 import threading
 from collections.abc import Iterator, Mapping
@@ -20,6 +21,8 @@ OBJECT_STORE_BYTES = 100_000_000
 NO_CALLS_HOME = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """Whatever its name, it holds on Linux too. Without it Ray listens on every interface."""
+USUAL_PRIORITY = {"RAY_worker_niceness": "0"}
+"""Ray's workers would otherwise yield to every other program on the machine."""
 HOME_VARIABLES = ("HOME", "USERPROFILE")
 MAX_SOCKET_FOLDER_CHARS = 25
 """A Unix socket's path has at most 107, and Ray adds about 80."""
@@ -63,7 +66,8 @@ def private_cluster(machine: Node, open_at: str | None = None) -> Iterator[Admis
         stack.enter_context(_shut_down_afterwards())
         # Unless it finds this file at home, a new cluster asks cloud metadata servers where it is. No flag stops that.
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
-        with _environment(dict.fromkeys(HOME_VARIABLES, str(folder))):
+        user_packages = {"PYTHONUSERBASE": site.getuserbase()}  # Or they would move with the home folder.
+        with _environment(dict.fromkeys(HOME_VARIABLES, str(folder)) | user_packages):
             ray.init(
                 address="local",
                 include_dashboard=False,
@@ -95,7 +99,7 @@ def node_command(machine: Node, own_ip: str, admission: Admission) -> tuple[list
 
 
 def _guards(token: str) -> dict[str, str]:
-    return NO_CALLS_HOME | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token}
+    return NO_CALLS_HOME | USUAL_PRIORITY | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token}
 
 
 _TOKEN = secrets.token_hex(32)

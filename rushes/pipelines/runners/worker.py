@@ -83,13 +83,14 @@ class Worker:
 
     def _settle(self, stage: AnyStage, records: Sequence[Record]) -> Steps[Done | Fault]:
         """A rejection for a crash is not stored, so the next run tries its record again."""
+        started_s = time.monotonic()
         answer = yield from self._tried(stage, Task(stage, records, self._terms.work, self._gpu))
         if isinstance(answer, Done) or not answer.blames_record:
             return answer
         if len(records) == 1:
             rejection = stage.rejection_after_crash(records[0], answer.message)
             warning = f"{stage.name} failed on one input: {answer.message}"
-            return Done([[rejection]], math.inf, [warning]) if rejection else answer
+            return Done([[rejection]], time.monotonic() - started_s, [warning]) if rejection else answer
         results: list[Outputs] = []
         warnings: list[str] = []
         for record in records:
@@ -98,7 +99,7 @@ class Worker:
                 return single
             results += single.results
             warnings += single.warnings
-        return Done(results, math.inf, warnings)
+        return Done(results, time.monotonic() - started_s, warnings)
 
     def _tried(self, stage: AnyStage, request: Task | Prepare) -> Steps[Done | Fault]:
         is_divisible = isinstance(request, Task) and len(request.records) > 1 and not isinstance(stage, BatchStage)
