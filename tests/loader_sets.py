@@ -171,3 +171,12 @@ def _track(frames, size):
         confidence=np.ones(frames),
         landmarks_px=np.tile(np.array(size) / 2, (frames, 68, 1)),
     )
+
+
+def contents(batch):
+    """For each item: its key, and a checksum of each of its tensors."""
+    tensors = [value for name, value in sorted(batch.items()) if hasattr(value, "numpy") and name != "stand_in"]
+    return [
+        [key, *(zlib.crc32(tensor[place].float().numpy().tobytes()) for tensor in tensors)]
+        for place, key in enumerate(batch["key"])
+    ]

@@ -13,7 +13,7 @@ from rushes.storage.files import digest_of
 from rushes.trainers.latents.recipe import TEXT, Recipe, tensor_name
 from rushes.trainers.latents.shard import SampleNote, Tensor
 from rushes.trainers.loader.items import cropped_sizes
-from rushes.trainers.loader.ranges import RangeReader
+from rushes.trainers.loader.range_reader import RangeReader
 from rushes.trainers.loader.window import Window, WindowDecoder, drawn_jitter, reference_frames
 from rushes.trainers.wan.text import TextEncoder
 from rushes.trainers.wan.vae import Vae

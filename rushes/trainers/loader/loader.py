@@ -16,7 +16,6 @@ from rushes.schemas.loader_config import LoaderOptions
 from rushes.schemas.location import LocationLike
 from rushes.schemas.manifest import ModelVersion
 from rushes.shards.dataset import open_dataset
-from rushes.storage.cache import cache_folder
 
 try:
     import torch.distributed
@@ -26,8 +25,7 @@ try:
     from rushes.trainers.loader.latent_source import LatentSource
     from rushes.trainers.loader.order import EpochOrder, order_of
     from rushes.trainers.loader.pixel_source import PixelSource
-    from rushes.trainers.loader.range_cache import RangeCache
-    from rushes.trainers.loader.ranges import RangeReader
+    from rushes.trainers.loader.range_reader import RangeReader
     from rushes.trainers.loader.state import LoaderState, checked_state, dataset_digest, order_settings
     from rushes.trainers.loader.stream import Stream
 except ModuleNotFoundError as missing:
@@ -64,7 +62,7 @@ class Loader:
         self.damaged: dict[str, str] = {}
         """What is wrong with each item that this rank could not read."""
         self._source = (LatentSource if options.latents else PixelSource)(self.dataset, options)
-        self._reader = RangeReader(RangeCache(cache_folder() / "ranges", int(cache_gb * 1e9)) if cache_gb else None)
+        self._reader = RangeReader.of_dataset(self.dataset.root, options.cache_gb)
         self._epoch, self._step, self._is_restored, self._turn = 0, 0, False, object()
         self._ordered: tuple[int, EpochOrder] | None = None
         if stranded := len(self._order().stranded):

@@ -46,7 +46,8 @@ class EpochOrder:
         item, sizes_px = self.batches[step, slot], self.items.sizes_px
         for group, tries in ((self.spares, SPARES_TRIED), (self.batches.ravel(), OTHERS_TRIED)):
             fits = (self.items.frames[group] >= self.frames[step]) & (sizes_px[group] == sizes_px[item]).all(axis=1)
-            others = group[fits & (group != item)]
+            is_alone = self.batches.shape[1] == 1  # Then no other item's shape need be matched.
+            others = group[(fits | is_alone) & (group != item)]
             yield from _shuffled(others, int(self.chances[step, slot]))[:tries].tolist()
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from rushes.storage.files import digest_of
+from rushes.storage.objects import read_range
 
 BLOCK_BYTES = 4096
 SHARE_KEPT = 0.9
@@ -22,11 +23,11 @@ class RangeCache:
         self._tally = folder / "used-bytes"
         self._has_warned = False
 
-    def get(self, name: str) -> bytes | None:
+    def get(self, name: str, offset: int = 0, size: int = -1) -> bytes | None:
         path = self._path(name)
         try:
             os.utime(path)
-            return path.read_bytes()
+            return read_range(path, offset, size)
         except OSError:
             return None
 
@@ -36,7 +37,7 @@ class RangeCache:
             return
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(self._folder / "lock", timeout=10):
+            with FileLock(self._folder / "lock").acquire(timeout=10, poll_interval=0.005):
                 used = self._used_bytes()
                 if used is None or used + needed > self._limit_bytes:
                     used = self._evict_down_to(int(self._limit_bytes * SHARE_KEPT) - needed)

@@ -22,7 +22,8 @@ from rushes.trainers.loader.batch import Batch, PartialBatch, Reading, Slot, fin
 from rushes.trainers.loader.buffers import Buffers
 from rushes.trainers.loader.items import Items
 from rushes.trainers.loader.order import EpochOrder
-from rushes.trainers.loader.ranges import DamageError, Fetched, RangeReader
+from rushes.trainers.loader.range_reader import RangeReader
+from rushes.trainers.loader.ranges import DamageError, Fetched
 
 FETCHES_PER_WORKER = 4
 """Requests under way at once, which hide a server's delay."""
@@ -84,7 +85,8 @@ class Stream:
 
     def _reading(self, item: int, step: int, place: int) -> Reading:
         chance = None if self._options.fixed else int(self._order.chances[step, place])
-        return self._source.reading(item, int(self._order.frames[step]), chance)
+        frames = min(self._order.frames.item(step), self._order.items.frames.item(item))
+        return self._source.reading(item, frames, chance)
 
     def _fill(self, task: _Task, slot: Slot) -> None:
         """Other ranks wait for this step, so a damaged item gives its place to another."""
