@@ -92,7 +92,8 @@ def test_cover_art_alone_is_no_video(tmp_path, plain):
 def test_other_containers_keep_time_and_colour(tmp_path, plain, name, how):
     (clip,) = cut(ffmpeg("-i", plain, *how.split(), tmp_path / name), start_s=1.6)
     assert clip.stamps() == list(range(40, 125))
-    errors = decoded(clip.mp4)[0].astype(int) - rgb_of(ticks(plain, 40, 41)[0])[:, 32:128]
+    exact = decoded((tmp_path / name).read_bytes())[40] if name == "in.gif" else rgb_of(ticks(plain, 40, 41)[0])
+    errors = decoded(clip.mp4)[0].astype(int) - exact[:, 32:128]
     assert np.abs(cv2.resize(np.float32(errors), (6, 6), interpolation=cv2.INTER_AREA)).mean() < 2
     if clip.record.has_sound:
         with av.open(str(tmp_path / name)) as container:  # Some versions of ffmpeg start a WebM's pictures 7 ms late.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rushes.media.picture import Picture
-from rushes.schemas.arrays import Pixels
+from rushes.schemas.arrays import Floats, Pixels
 
 MAX_BAR_LUMA = 24
 SAMPLES = 64
@@ -42,34 +42,36 @@ class BarFinder:
 def _bars(luma: Pixels, margins: tuple[int, int], known: tuple[int, int]) -> tuple[int, int]:
     """How many of the first and of the last rows are bars, judged between the margins."""
     length = luma.shape[1] - sum(margins)
+    if known == (0, 0) and sum(luma.item(1, margins[0] + length * k // 5) > MAX_BAR_LUMA for k in range(1, 5)) > 2:
+        return known  # Most frames leave here, having cost four pixels.
     step = max(length // SAMPLES, 1)
     lines = luma[:, margins[0] + step // 2 : margins[0] + length : step]
     ends = (lines, lines[::-1])
-    if known != (0, 0) and not all(_is_black_within(end, depth) for end, depth in zip(ends, known, strict=True)):
+    if known != (0, 0) and not all(
+        _is_black(end[: depth - BLURRED_PX]) for end, depth in zip(ends, known, strict=True)
+    ):
         known = (0, 0)
-    # Most frames leave here: the picture reaches the border, or the bars that are known.
     if not any(_black_shares(end[depth + BLURRED_PX]) > MIN_EDGE_SHARE for end, depth in zip(ends, known, strict=True)):
-        return known
+        return known  # The picture reaches the bars that are known.
     limit = int(len(lines) * MAX_BAR_SHARE)
     depths = [int(np.argmin(np.append(_black_shares(end[:limit]) >= MIN_BLACK_LINE_SHARE, False))) for end in ends]
     found = [depth for end, depth in zip(ends, depths, strict=True) if depth < limit and _has_edge(end, depth)]
     slack = MAX_UNEVENNESS * len(lines) + BLURRED_PX
     # A picture sits in the middle, so one clear edge places the other, however dark the picture is there.
     for depth in sorted(found):
-        if depth > max(known) + BLURRED_PX and all(_is_black_within(end, depth - int(slack), depth) for end in ends):
+        surely_bar = max(depth - int(slack) - BLURRED_PX, depth // 2)
+        if depth > max(known) + BLURRED_PX and all(_is_black(end[:surely_bar]) for end in ends):
             first, last = (own if abs(own - depth) <= slack else depth for own in depths)
             if min(first, last) >= MIN_BAR_PX:
                 return _clear_of_blur(ends[0], first), _clear_of_blur(ends[1], last)
     return known
 
 
-def _black_shares(lines: Pixels) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:
+def _black_shares(lines: Pixels) -> Floats:
     return np.asarray((lines <= MAX_BAR_LUMA).sum(axis=-1) / lines.shape[-1])
 
 
-def _is_black_within(lines: Pixels, depth: int, at_least_of: int = 0) -> bool:
-    """Whether the first `depth` lines are, or else the outer half of `at_least_of`."""
-    bar = lines[: max(depth - BLURRED_PX, at_least_of // 2, 1)]
+def _is_black(bar: Pixels) -> bool:
     return bool(np.count_nonzero(bar <= MAX_BAR_LUMA) >= MIN_BLACK_SHARE * bar.size)
 
 

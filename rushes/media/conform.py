@@ -18,7 +18,7 @@ Filter = tuple[str, str]
 MATRIX_NAMES = {1: "bt709", 4: "fcc", 5: "bt470bg", 6: "smpte170m", 7: "smpte240m", 9: "bt2020nc"}
 ICTCP_SPACES = (14, 15)
 # Likewise AVColorPrimaries. Those of standard-definition video are so near BT.709's that players leave them.
-WIDE_PRIMARIES = {9: "bt2020", 12: "smpte432"}
+WIDE_PRIMARIES = {9: "bt2020", 12: "p3"}
 HDR_TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 # By the signs of the display matrix's a, b, c and d.
 ORIENTATION_FILTERS: dict[tuple[int, ...], list[Filter]] = {
@@ -53,10 +53,10 @@ class Conformer:
                 converted = cast(av.VideoFrame, self._graph.pull())
         except (av.ArgumentError, av.error.NotImplementedError):
             raise BadVideoError("unsupported", f"cannot convert its {frame.format.name} pictures") from None
-        if frame.color_trc in HDR_TRANSFERS:
+        if gamut := _gamut_to_map(frame):
             from rushes.media.tone_mapping import tone_mapped
 
-            return tone_mapped(converted, frame.color_trc, is_wide_gamut=frame.color_primaries != ColorPrimaries.BT709)
+            return tone_mapped(converted, frame.color_trc, gamut)
         return Picture.from_frame(converted)
 
 
@@ -73,11 +73,19 @@ def _shape_filters(frame: av.VideoFrame, pixel_aspect: Fraction) -> list[Filter]
     return [("crop", f"{width}:{height}:0:0")] if frame.width % 2 or frame.height % 2 else []
 
 
+def _gamut_to_map(frame: av.VideoFrame) -> str | None:
+    """The primaries of HDR and of wide-gamut video; None for any other."""
+    is_hdr = frame.color_trc in HDR_TRANSFERS
+    if frame.color_primaries == ColorPrimaries.UNSPECIFIED:
+        return "bt2020" if is_hdr or MATRIX_NAMES.get(frame.colorspace) == "bt2020nc" else None
+    return WIDE_PRIMARIES.get(frame.color_primaries, "bt709" if is_hdr else None)
+
+
 def _colour_filters(frame: av.VideoFrame) -> list[Filter]:
-    """HDR comes out as 10-bit BT.2020, to be tone-mapped."""
+    """What is to be tone-mapped comes out in 10 bits, with BT.2020's matrix."""
     if frame.colorspace in ICTCP_SPACES:
         raise BadVideoError("unsupported", "its colour is coded as ICtCp, as in Dolby Vision profile 5")
-    if frame.color_trc in HDR_TRANSFERS:
+    if _gamut_to_map(frame):
         matrix = "" if frame.colorspace in MATRIX_NAMES else ":in_color_matrix=bt2020"
         return [("scale", f"flags=bicubic:out_range=tv{matrix}:out_color_matrix=bt2020"), ("format", "yuv420p10le")]
     filters = []
@@ -87,15 +95,9 @@ def _colour_filters(frame: av.VideoFrame) -> list[Filter]:
         filters += [("scale", f"flags=bicubic+accurate_rnd:out_range=tv{to_bt709}"), ("format", "yuv420p")]
     # Players take untagged video for BT.709 if it is HD, and for BT.601 otherwise.
     untagged = "bt709" if frame.width >= 1280 or frame.height > 576 else "smpte170m"
-    matrix = "bt709" if is_rgb else MATRIX_NAMES.get(frame.colorspace, untagged)
-    primaries = WIDE_PRIMARIES.get(frame.color_primaries)
-    if matrix == "bt2020nc" and frame.color_primaries == ColorPrimaries.UNSPECIFIED:
-        primaries = "bt2020"
-    if matrix != "bt709" or primaries:
-        gamut = f"iprimaries={primaries}:itrc=gamma22:trc=gamma22" if primaries else "fast=1"
-        filters.append(
-            ("colorspace", f"all=bt709:range=tv:iall=bt709:irange=tv:ispace={matrix}:{gamut}:format=yuv420p")
-        )
+    matrix = MATRIX_NAMES.get(frame.colorspace, untagged)
+    if matrix != "bt709" and not is_rgb:
+        filters.append(("colorspace", f"all=bt709:range=tv:irange=tv:ispace={matrix}:iall=bt709:fast=1:format=yuv420p"))
     return filters
 
 

@@ -1,5 +1,6 @@
 """A file's main video track, as packets on one unbroken clock."""
 
+import math
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -43,7 +44,7 @@ class VideoTrack:
         self.declared_s = self._declared_duration_s()
         """0 if the file does not say, or once its word has proved worthless."""
         self.fraction_read = 0.0
-        self.clocks = [(-float("inf"), FIRST_CLOCK)]
+        self.clocks = [(-math.inf, FIRST_CLOCK)]
         """Those met so far, each with the shifted time at which it starts."""
         if stream.width and stream.height:
             check_size(round(stream.width * (stream.sample_aspect_ratio or 1)), stream.height)
@@ -89,10 +90,19 @@ class VideoTrack:
         return stamp is not None and stamp * self.time_base_s <= time_s
 
     def _demuxed(self) -> Iterator[Packet]:
-        packets = self._readable()
+        packets = self._within_rate(self._readable())
         if self._container.format.name == TRANSPORT_STREAM:
             packets = _forgiving_joins(packets)
         return packets if self.is_indexed else self._on_one_clock(packets)
+
+    def _within_rate(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        recent_s: deque[float] = deque(maxlen=MAX_FPS + 1)
+        for packet in packets:
+            if packet.dts is not None and packet.dts * self.time_base_s > (recent_s[-1] if recent_s else -math.inf):
+                recent_s.append(packet.dts * self.time_base_s)
+                if len(recent_s) > MAX_FPS and recent_s[-1] - recent_s[0] < 0.99:
+                    raise too_fast()
+            yield packet
 
     def _on_one_clock(self, packets: Iterator[Packet]) -> Iterator[Packet]:
         shift, last_dts, last_pts = 0, None, None

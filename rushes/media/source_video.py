@@ -13,7 +13,7 @@ from av.container import InputContainer
 from rushes.media.container import BadVideoError, ignoring_bad_data
 from rushes.media.deinterlacing import Deinterlace, deinterlaced
 from rushes.media.packet_notes import Note, PacketNotes
-from rushes.media.packets import MAX_FPS, TRUNCATION_SLACK_S, VideoTrack, too_fast
+from rushes.media.packets import TRUNCATION_SLACK_S, VideoTrack
 from rushes.media.ticks import Tick, TimedFrame, ticks_of
 from rushes.media.timing import flag_unshown
 from rushes.media.view import View
@@ -94,7 +94,7 @@ class SourceVideo:
         # In H.264 alone, nothing can depend on a frame marked as not being a reference.
         may_skip = decoder.name == "h264" and packet_times is None and not self._frame_rate
         notes = PacketNotes(track.stream)
-        recent_s: deque[float] = deque(maxlen=MAX_FPS + 1)
+        time_s = None
         timed_packets = ((self._since_origin_s(packet.pts), packet) for packet in track.packets(from_s))
         for packet, is_unshown in chain(flag_unshown(timed_packets), [(None, False)]):
             if may_skip:
@@ -114,10 +114,8 @@ class SourceVideo:
                 stamp = packet_times.popleft() if packet_times else frame.pts
                 if self.origin_s is None:
                     self.origin_s = (stamp or 0) * track.time_base_s
-                recent_s.append(self._time_s(stamp, recent_s[-1] if recent_s else None))
-                if len(recent_s) > MAX_FPS and 0 <= recent_s[-1] - recent_s[0] < 0.99:
-                    raise too_fast()
-                yield self._timed(frame, recent_s[-1], notes.of(frame))
+                time_s = self._time_s(stamp, time_s)
+                yield self._timed(frame, time_s, notes.of(frame))
 
     def _time_s(self, stamp: int | None, previous_s: float | None) -> float:
         time_s = None if self._frame_rate else self._since_origin_s(stamp)

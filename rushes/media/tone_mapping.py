@@ -1,4 +1,4 @@
-"""HLG and PQ (ITU-R BT.2100) to BT.709. Shadows and skin keep their light; highlights are rolled off."""
+"""HLG, PQ (ITU-R BT.2100) and wide gamuts to BT.709. Shadows and skin keep their light; highlights are rolled off."""
 
 from functools import cache, partial
 
@@ -16,22 +16,29 @@ KNEE = 0.5
 """Of reference white. Light up to here is unchanged."""
 HLG_SYSTEM_GAMMA, DISPLAY_GAMMA = 1.2, 2.4
 BT2020_LUMA = (0.2627, 0.6780, 0.0593)
-BT2020_TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
+TO_BT709 = {
+    "bt2020": np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]),
+    "p3": np.array([[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]]),
+    "bt709": np.eye(3),
+}
 
 
-def tone_mapped(frame: av.VideoFrame, transfer: int, is_wide_gamut: bool) -> Picture:
+def tone_mapped(frame: av.VideoFrame, transfer: int, gamut: str) -> Picture:
     """From limited-range yuv420p10le with BT.2020's matrix."""
-    return _table(transfer, is_wide_gamut).applied(planes_of(frame, np.uint16), frame.width, frame.height, bits=10)
+    return _table(transfer, gamut).applied(planes_of(frame, np.uint16), frame.width, frame.height, bits=10)
 
 
 @cache
-def _table(transfer: int, is_wide_gamut: bool) -> ColourTable:
-    return ColourTable(partial(_to_bt709, transfer=transfer, is_wide_gamut=is_wide_gamut), BT2020_LUMA)
+def _table(transfer: int, gamut: str) -> ColourTable:
+    return ColourTable(partial(_to_bt709, transfer=transfer, gamut=gamut), BT2020_LUMA)
 
 
-def _to_bt709(signal: Floats, transfer: int, is_wide_gamut: bool) -> Floats:
-    light = (_pq_nits(signal) if transfer == ColorTrc.SMPTE2084 else _hlg_nits(signal)) / REFERENCE_WHITE_NITS
-    light = np.maximum(light @ BT2020_TO_BT709.T if is_wide_gamut else light, 0)
+def _to_bt709(signal: Floats, transfer: int, gamut: str) -> Floats:
+    to_nits = {int(ColorTrc.SMPTE2084): _pq_nits, int(ColorTrc.ARIB_STD_B67): _hlg_nits}.get(transfer)
+    light = to_nits(signal) / REFERENCE_WHITE_NITS if to_nits else signal**DISPLAY_GAMMA
+    light = np.maximum(light @ np.transpose(TO_BT709[gamut]), 0)
+    if not to_nits:
+        return np.asarray(light ** (1 / DISPLAY_GAMMA))
     # All three channels are scaled as the brightest is, which keeps the hue.
     brightest = np.maximum(light.max(axis=1, keepdims=True), KNEE)
     return np.asarray((light * _rolled_off(brightest) / brightest) ** (1 / DISPLAY_GAMMA))
