@@ -1,6 +1,7 @@
 """`rushes.Loader` beside webdataset + decord, and its latents beside a raw read. Needs ffmpeg on PATH.
 
 Usage: python -m benchmarks.loader PORTRAIT_DATASET [MULTICAM_DATASET] [--workers N] [--scratch DIR]
+       python -m benchmarks.loader --memory
 """
 
 import argparse
@@ -35,9 +36,9 @@ from rushes.trainers.latents.shard import LatentShard, Notes, SampleNote, Tensor
 
 FRAMES = 49
 MAX_CLIPS = 12
-WINDOWS_PER_ROUND, ROUNDS = 40, 3
+WINDOWS_PER_ROUND, ROUNDS = 24, 3
 SPEEDUP, SHARE_OF_RAW = 3.0, 0.8
-LATENT_SAMPLES, LATENT_FILES, LATENT_ROUNDS = 512, 16, 7
+LATENT_SAMPLES, LATENT_FILES, LATENT_ROUNDS = 384, 12, 5
 CLIPS_PER_S_OF_EIGHT_H100 = 8.5
 """Wan2.1-1.3B on 49 frames with cached latents, as NVIDIA is reported to have measured it."""
 
@@ -160,13 +161,17 @@ def report_latents(dataset, workers, scratch):
     loader = rushes.Loader(root, latents=True, workers=workers)
     print(f"Latents, {size_gb:.1f} GB")
     with ThreadPoolExecutor(workers) as pool:
-        readers = [lambda: drain(pool.map(read_through, paths)), lambda: drain(loader)]
-        for name, prepare in (("from disk", forget), ("from memory", len)):
+        for name, prepare, read in (
+            ("from disk, beside dd", forget, read_through),
+            ("page cache, beside read_bytes", len, lambda path: len(path.read_bytes())),
+            ("page cache, beside dd", len, read_through),
+        ):
+            readers = [lambda read=read: drain(pool.map(read, paths)), lambda: drain(loader)]
             times = [(prepare(paths), timed(reader))[1] for reader in islice(cycle(readers), 2 * LATENT_ROUNDS)]
             (raw_s, raw_cpu), (our_s, our_cpu) = (np.median(times[first::2], axis=0) for first in (0, 1))
             share = median(raw[0] / ours[0] for raw, ours in zip(times[::2], times[1::2], strict=True))
             print(
-                f"  {name:<12}{size_gb / our_s:5.2f} GB/s against {size_gb / raw_s:.2f} raw: {share:.0%} "
+                f"  {name:<30}{size_gb / our_s:5.2f} GB/s against {size_gb / raw_s:.2f} raw: {share:.0%} "
                 f"(target {SHARE_OF_RAW:.0%}, {verdict(share >= SHARE_OF_RAW)}); "
                 f"{1000 * our_cpu / len(loader):.2f} ms of CPU an item against {1000 * raw_cpu / len(loader):.2f}"
             )
@@ -184,15 +189,27 @@ def report_scenes(folder, workers):
     )
 
 
+def report_memory(workers, scratch):
+    from tests.loader_sets import multiply, portraits
+
+    loader = rushes.Loader(multiply(portraits(scratch, [5], (16, 16)), 100_000), batch_size=10, workers=workers)
+    sizes_mb = [psutil.Process().memory_info().rss / 1e6 for step, _ in enumerate(loader, 1) if step % 1000 == 0]
+    print("Resident MB after each 10,000 samples:", *(f"{size_mb:.0f}" for size_mb in sizes_mb))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("portraits")
+    parser.add_argument("portraits", nargs="?")
     parser.add_argument("scenes", nargs="?")
     parser.add_argument("--workers", type=int, default=default_workers())
-    parser.add_argument("--scratch", help="a folder on the disk to measure, with 2.5 GB free")
+    parser.add_argument("--scratch", help="a folder on the disk to measure, with 2 GB free")
+    parser.add_argument("--memory", action="store_true", help="instead, stream 100,000 tiny samples")
     options = parser.parse_args()
-    dataset = rushes.open_dataset(options.portraits)
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
+        if options.memory:
+            report_memory(options.workers, Path(scratch))
+            return
+        dataset = rushes.open_dataset(options.portraits or parser.error("name a portrait dataset"))
         report_latents(dataset, options.workers, Path(scratch))
         report_pixels(dataset, options.workers, Path(scratch))
     if options.scenes:

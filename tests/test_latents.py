@@ -20,6 +20,7 @@ from rushes.pipelines.runners import Outcome
 from rushes.schemas.encode_config import EncodeConfig
 from rushes.schemas.errors import DatasetError, UsageError
 from rushes.storage.task_context import TaskContext
+from rushes.trainers.latents.faults import latent_faults
 from rushes.trainers.latents.index import has_latents, read_index
 from rushes.trainers.latents.recipe import Recipe
 from rushes.trainers.latents.removal import remove_latents
@@ -223,6 +224,8 @@ def test_damaged_latents_are_never_served_and_can_be_made_again(copy, encoded):
     batches = list(loader)
     assert len(batches) == 4 and row["key"] not in [batch["key"][0] for batch in batches]
     assert row["file"] in loader.damaged[row["key"]]
+    (fault,) = latent_faults(copy)
+    assert fault == f"{path}: {row['key']}/text fails its checksum" and not latent_faults(encoded)
     path.write_bytes(path.read_bytes()[:-1])
     assert len(encode(copy)[1]) == 2 and files(copy) == files(encoded)
 

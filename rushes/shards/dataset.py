@@ -164,9 +164,9 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """It changes with the samples, their order and their splits, and with nothing else."""
+        """It changes with the samples and their splits, and not with how they are packed."""
         digest = hashlib.sha256()
-        for batch in self.index.select(["key", "digest", "split"]).to_batches(4096):
+        for batch in self.index.select(["key", "digest", "split"]).sort_by("key").to_batches(4096):
             digest.update("".join(map("{} {} {}\n".format, *batch.to_pydict().values())).encode())
         return digest.hexdigest()[:32]
 

@@ -32,6 +32,8 @@ class Slot(NamedTuple):
         batch = self.batch
         if name not in batch.arrays:  # Another thread may get there first; setdefault is atomic.
             batch.arrays.setdefault(name, batch.buffers.empty((batch.size, *shape), dtype))
+        elif batch.size == 1:  # Left by a damaged item, whose stand-in may have another shape.
+            batch.arrays[name] = batch.buffers.empty((1, *shape), dtype)
         return batch.arrays[name][self.place, ...]
 
     def put(self, name: str, values: NDArray[Any]) -> None:

@@ -5,7 +5,6 @@ import operator
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import cached_property
 from typing import Any
 
 from pydantic import ValidationError
@@ -26,7 +25,7 @@ try:
     from rushes.trainers.loader.order import EpochOrder, order_of
     from rushes.trainers.loader.pixel_source import PixelSource
     from rushes.trainers.loader.range_reader import RangeReader
-    from rushes.trainers.loader.state import LoaderState, checked_state, dataset_digest, order_settings
+    from rushes.trainers.loader.state import LoaderState, checked_state, order_settings
     from rushes.trainers.loader.stream import Stream
 except ModuleNotFoundError as missing:
     raise SetupError(f"Loader needs {missing.name}. In the rushes checkout: pip install '.[loader]'") from None
@@ -149,11 +148,7 @@ class Loader:
 
     def _state(self) -> LoaderState:
         settings = order_settings(self.options, self._source.identity)
-        return LoaderState(epoch=self._epoch, step=self._step, dataset=self._dataset_digest, settings=settings)
-
-    @cached_property
-    def _dataset_digest(self) -> str:
-        return dataset_digest(self.dataset)
+        return LoaderState(epoch=self._epoch, step=self._step, dataset=self.dataset.fingerprint, settings=settings)
 
 
 def _options_among(arguments: Mapping[str, Any]) -> LoaderOptions:

@@ -49,6 +49,11 @@ class RangeReader:
                 yield OpenRequest(request, self.fetch(request) if fetched is None else fetched)
 
     def fetch(self, request: Request) -> Fetched:
+        with suppress(DamageError):  # The fault may have lain in the transfer, or in a cached shard.
+            return self._fetch_once(request)
+        return self._fetch_once(request)
+
+    def _fetch_once(self, request: Request) -> Fetched:
         cache, fetched = self._range_cache, {span: b"" for span in request.spans if not span.size}
         for span in request.spans:
             content = cache.get(_cache_name(request, span)) if cache else None

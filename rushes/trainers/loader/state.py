@@ -1,6 +1,5 @@
 """A loader's place in its stream, with all that must be the same for the stream to go on from there."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -24,16 +23,6 @@ class LoaderState(Section):
 def order_settings(options: LoaderOptions, source_identity: str) -> dict[str, Any]:
     settings = options.model_dump(mode="json", include={"split", "frames", "seed", "crop", "weights", "fixed", "pad"})
     return settings | {"global batch": options.global_batch, "source": source_identity}
-
-
-def dataset_digest(dataset: Dataset) -> str:
-    """Of the samples, wherever they lie and however they are packed."""
-    columns = [name for name in ("key", "split", "digest", "corpus") if name in dataset.index.column_names]
-    digest = hashlib.sha256()
-    for rows in dataset.index.select(columns).sort_by("key").to_batches(max_chunksize=4096):
-        for row in zip(*rows.to_pydict().values(), strict=True):
-            digest.update(ascii(row).encode())
-    return digest.hexdigest()[:32]
 
 
 def checked_state(saved: Mapping[str, Any], current: LoaderState, dataset: Dataset) -> LoaderState:
