@@ -46,6 +46,8 @@ class FrameTimes:
 
 def frame_times_of(source: Source) -> FrameTimes:
     reading = source.reading
+    stamped_s: Floats
+    true_s: Floats
     if reading.frame_pattern and reading.frame_rate:
         picture = next(FrameFolder(source.path, reading.frame_pattern, reading.frame_rate, View()).ticks()).picture
         stamped_s = true_s = np.arange(len(frame_files(source.path, reading.frame_pattern))) / reading.frame_rate

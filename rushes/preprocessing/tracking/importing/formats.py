@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ from rushes.preprocessing.head.model import load_head_model
 from rushes.preprocessing.tracking.failure import TrackFailure, blaming
 from rushes.preprocessing.tracking.flame_fit import OPENGL_TO_OPENCV, FlameFit, track_of
 from rushes.preprocessing.tracking.importing.finding import FoundTrack
-from rushes.preprocessing.tracking.pixel3dmm.checkout import CROP_FILE
+from rushes.preprocessing.tracking.pixel3dmm.checkout import CROP_FILE, MAX_FRAMES
 from rushes.preprocessing.tracking.pixel3dmm.results import Results
 from rushes.schemas.arrays import Floats, Ints
 from rushes.schemas.track import Track
@@ -32,6 +33,8 @@ class Opened:
     """Of the frames that were tracked, in order."""
     read: Callable[[Ints], Track]
     """Those at some places in `numbers`."""
+    given_frames: int | None
+    """How many its tracker was given, if that is known."""
     usual_fps: float | None = None
     """What its tracker converts a video to."""
 
@@ -63,7 +66,13 @@ def _open_pixel3dmm(
             raise TrackFailure("bad_track", f"{first} is not a picture")
         picture_px = picture.shape[1], picture.shape[0]
     numbers = results.frame_numbers()
-    return Opened(numbers, lambda rows: results.track(numbers[rows], picture_px, flame, version))
+    given_frames = sum(1 for _ in results.preprocessed.glob("cropped/*.jpg")) or _count_of(numbers)
+    is_known = given_frames != MAX_FRAMES  # With its pictures deleted, that may be only where it stopped.
+    return Opened(
+        numbers,
+        lambda rows: results.track(numbers[rows], picture_px, flame, version),
+        given_frames if is_known else None,
+    )
 
 
 def _open_vhap(file: Path, flame: FlameFiles, version: FlameVersion) -> Opened:
@@ -107,7 +116,7 @@ def _open_vhap(file: Path, flame: FlameFiles, version: FlameVersion) -> Opened:
         )
         return track_of(fit, model)
 
-    return Opened(numbers, read, VHAP_FPS)
+    return Opened(numbers, read, _count_of(numbers), VHAP_FPS)
 
 
 def _open_ours(file: Path, flame: FlameFiles) -> Opened:
@@ -125,13 +134,17 @@ def _open_ours(file: Path, flame: FlameFiles) -> Opened:
             "confidence": (count,),
             "landmarks_px": (count, 68, 2),
         }
-        arrays = {
+        arrays: dict[str, Any] = {
             name: _checked(name, getattr(track, name), *shape).astype(np.float32) for name, shape in shapes.items()
         }
         turns = arrays["head_to_camera"][:, :3, :3]
         if not np.allclose(turns @ turns.transpose(0, 2, 1), np.eye(3), atol=1e-3) or (np.linalg.det(turns) < 0).any():
             raise ValueError("its head_to_camera scales or mirrors the head")
-    return Opened(np.arange(count), replace(track, **arrays).frames_at)
+    return Opened(np.arange(count), replace(track, **arrays).frames_at, count)
+
+
+def _count_of(numbers: Ints) -> int:
+    return int(numbers.max(initial=-1)) + 1
 
 
 def _weight_counts(track: Track, flame: FlameFiles) -> tuple[int, int]:
