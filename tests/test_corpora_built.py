@@ -145,7 +145,7 @@ def test_labels_reach_the_dataset(dataset):
     assert (row["caption"], row["person"], row["split"], row["corpus"]) == ("She nods.", "ada", "val", "mine")
     assert sample_named(dataset, BENCHMARK)[0]["split"] == "test"
     _, sample = sample_named(dataset, f"017/EMO-1-shout+laugh/cam_{CENTRE}")
-    assert json.loads(sample.read("json"))["calibration"]["camera"] == CENTRE
+    assert json.loads(json.loads(sample.read("json"))["calibration"])["camera"] == CENTRE
     listed = [(Path(x["source"]).name, x["reason"]) for x in dataset.rejects().to_pylist() if x["stage"] == "list"]
     assert listed == [("gone-gone-1.mp4", "missing")]
 
