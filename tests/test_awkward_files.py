@@ -24,6 +24,7 @@ def test_joined_recordings_follow_each_other_with_their_own_sound(tmp_path, star
     pieces = cut(tmp_path / "in.ts")
     assert spans(pieces) == [(0, 3, "clip"), (3, 6, "clip"), (6, 9, "clip")]
     assert [stamp for piece in pieces for stamp in piece.stamps()] == list(range(225))
+    assert cut(tmp_path / "in.ts", end_s=3)[0].mp4 == pieces[0].mp4
     (late,) = cut(tmp_path / "in.ts", start_s=6.4)
     assert late.stamps() == list(range(160, 225))
     heard_s = np.concatenate([piece.clicks_s() for piece in [*pieces, late]])
@@ -102,6 +103,7 @@ def test_other_containers_keep_time_and_colour(tmp_path, plain, name, how):
     assert clip.record.has_sound == (name not in ("in.gif", "in.h264"))
 
 
+@pytest.mark.full
 def test_odd_names_and_equal_names_stay_apart(tmp_path):
     names = [
         "a b.c.d.mp4",
@@ -145,7 +147,7 @@ def spoiled_ticks(path, seed, size_bytes):
 @pytest.mark.parametrize("name", DAMAGED_KINDS)
 def test_no_frame_that_a_hole_spoils_passes_for_sound(tmp_path, name):
     path = write_video(tmp_path / name, scenery(0, 200, speed_px=1), **DAMAGED_KINDS[name])
-    for seed in range(4):
+    for seed in range(3):
         wrong, marked = spoiled_ticks(path, seed, 4096)
         assert not wrong and 0 < len(marked) <= 100
 

@@ -96,17 +96,23 @@ def combing(luma):
         ("in.ts", "top", "-c:v mpeg2video -q:v 2 -flags +ilme+ildct -top 1", "auto"),
         ("in.mp4", "bottom", "-crf 10 -flags +ilme+ildct -top 0", "auto"),
         ("unmarked.mp4", "top", "-crf 10 -field_order progressive", "always"),
+        ("unmarked.mp4", "top", "-crf 10 -field_order progressive", "auto"),
     ],
 )
 def test_an_interlaced_frame_shows_the_moment_of_its_first_field(tmp_path, name, order, coding, when):
     moments = write_video(tmp_path / "moments.mkv", scenery(0, 40, speed_px=5), 50)
-    weave = f"tinterlace=interleave_{order}" + (",setfield=prog" if when == "always" else "")
+    weave = f"tinterlace=interleave_{order}" + (",setfield=prog" if "unmarked" in name else "")
     path = ffmpeg("-i", moments, "-vf", weave, *coding.split(), tmp_path / name)
     assert combing(ticks(path, video={"deinterlace": "never"})[5].picture.y) > 1.5
     ours, exact = ticks(path, video={"deinterlace": when}), ticks(moments)
     assert len(ours) == 20
     assert min(cv2.PSNR(a.picture.y, b.picture.y) for a, b in zip(ours, exact, strict=True)) > 33
     assert np.array_equal(ticks(path, 15, 16, {"deinterlace": when})[0].picture.y, ours[15].picture.y)
+
+
+def test_noise_is_not_taken_for_combing(tmp_path):
+    path = write_video(tmp_path / "in.mp4", np.random.default_rng(0).integers(0, 256, (5, 96, 96, 3), np.uint8))
+    assert np.array_equal(ticks(path)[2].picture.y, ticks(path, video={"deinterlace": "never"})[2].picture.y)
 
 
 @needs_shared

@@ -11,6 +11,7 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition
 
 from rushes.media.container import INDEXED_CONTAINERS, ignoring_bad_data
+from rushes.media.packets import MAX_STEP_BACK_S
 from rushes.schemas.arrays import Floats
 
 KEPT_RATES_HZ = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
@@ -56,7 +57,7 @@ class SourceSound:
         end = start + samples.shape[1]
         self._wanted_from_s, self._end_byte = start_s - WARM_UP_S, end_byte
         self._chunks = self._chunks or self._decoded()
-        found = False
+        found, previous = False, start
         while chunk := self._held or next(self._chunks, None):
             self._held = None
             position, values, byte = chunk
@@ -64,11 +65,13 @@ class SourceSound:
             is_stale = first_byte and byte < first_byte + INTERLEAVING_BYTES and position > end + self._rate_hz
             if byte < first_byte or is_stale:
                 continue
+            is_next_clock = byte >= end_byte or (found and position < previous - MAX_STEP_BACK_S * self._rate_hz)
+            previous = position
             first, last = max(position, start), min(position + values.shape[1], end)
-            if first < last and byte < end_byte:
+            if first < last and not is_next_clock:
                 samples[:, first - start : last - start] = values[:, first - position : last - position]
                 found = True
-            if position + values.shape[1] > end or byte >= end_byte:
+            if position + values.shape[1] > end or is_next_clock:
                 self._held = chunk
                 break
         return Sound(np.nan_to_num(samples, posinf=0, neginf=0), self._rate_hz) if found else None
@@ -100,13 +103,14 @@ class SourceSound:
                     self._container.seek(round((self._wanted_from_s - MIN_SEEK_S) * av.time_base))
             for stream in self._container.streams.video:
                 stream.discard = Discard.all
-        byte = 0
+        byte, time_s = 0, -math.inf
         # Unreadable sound becomes silence. The pictures decide what is kept.
         with ignoring_bad_data():
             for packet in self._container.demux(self._stream):
                 byte = max(byte, packet.pos or 0)
-                is_early = packet.pts is not None and packet.pts * packet.time_base < self._wanted_from_s
-                if byte >= self._end_byte or not is_early:
+                previous_s, time_s = time_s, math.inf if packet.pts is None else float(packet.pts * packet.time_base)
+                is_new_clock = byte >= self._end_byte or time_s < previous_s - MAX_STEP_BACK_S
+                if is_new_clock or time_s >= self._wanted_from_s:
                     with ignoring_bad_data():
                         yield from ((frame, byte) for frame in packet.decode())
 

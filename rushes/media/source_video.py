@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer
 
 from rushes.media.container import BadVideoError, ignoring_bad_data
-from rushes.media.deinterlacing import Deinterlace, deinterlaced
+from rushes.media.deinterlacing import Deinterlace, Deinterlacer
 from rushes.media.packet_notes import Note, PacketNotes
 from rushes.media.packets import TRUNCATION_SLACK_S, VideoTrack
 from rushes.media.ticks import Tick, TimedFrame, ticks_of
@@ -34,7 +34,7 @@ class SourceVideo:
     ) -> None:
         """With `frame_rate`, frames are counted and timestamps ignored. With `origin_s`, decoding may start late."""
         self.track = VideoTrack(container)
-        self._view, self._deinterlace, self._frame_rate = view or View(), deinterlace, frame_rate
+        self._view, self._deinterlacer, self._frame_rate = view or View(), Deinterlacer(deinterlace), frame_rate
         self._format = container.format.name
         self.origin_s = origin_s
         """The file's own time for the first frame shown, once that is decoded."""
@@ -79,7 +79,7 @@ class SourceVideo:
                 reached_s = timed.time_s + timed.duration_s
                 yield timed
 
-        yield from ticks_of(noted(deinterlaced(self._decoded(from_s), self._deinterlace)), self._view, start, end)
+        yield from ticks_of(noted(self._deinterlacer(self._decoded(from_s))), self._view, start, end)
         if reached_s < min(self.declared_s - TRUNCATION_SLACK_S, (end - 1) / FPS):
             detail = f"the pictures end at {reached_s:.2f} s, but the file declares {self.declared_s:.2f} s"
             raise BadVideoError("truncated", detail)
@@ -98,7 +98,7 @@ class SourceVideo:
         timed_packets = ((self._since_origin_s(packet.pts), packet) for packet in track.packets(from_s))
         for packet, is_unshown in chain(flag_unshown(timed_packets), [(None, False)]):
             if may_skip:
-                decoder.skip_frame = "NONREF" if is_unshown else "DEFAULT"
+                decoder.skip_frame = "NONREF" if is_unshown and not self._deinterlacer.is_active else "DEFAULT"
             if packet_times is not None and packet and packet.dts is not None:
                 packet_times.append(packet.dts)
             frames = None
@@ -109,8 +109,6 @@ class SourceVideo:
             while packet and packet_times and len(packet_times) > decoder.reorder_depth + len(frames or ()):
                 packet_times.popleft()  # A packet that gave no frame takes its time with it.
             for frame in frames or ():
-                if may_skip and (frame.interlaced_frame or self._deinterlace == "always"):
-                    may_skip, decoder.skip_frame = False, "DEFAULT"
                 stamp = packet_times.popleft() if packet_times else frame.pts
                 if self.origin_s is None:
                     self.origin_s = (stamp or 0) * track.time_base_s

@@ -20,7 +20,7 @@ class VideoConfig(Section):
     sound: bool = Field(default=True, description="Keep the source's sound, as AAC.")
     remove_bars: bool = Field(default=True, description="Leave black bars around the picture out of clips.")
     deinterlace: Literal["auto", "always", "never"] = Field(
-        default="auto", description="`auto` deinterlaces the frames that the file marks as interlaced."
+        default="auto", description="`auto` deinterlaces frames that are marked as interlaced or show combing."
     )
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rushes.schemas.arrays import Bools, Floats
 
 REASON_DETAILS = {
-    "damaged": "the decoder reported errors here",
+    "damaged": "data is missing or cannot be decoded here",
     "gap": "the file has no pictures for this time",
     "past_end": "the footage ends before the span that was asked for does",
     "blank": "the picture is one flat colour",
