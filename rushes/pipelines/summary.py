@@ -74,4 +74,5 @@ class Summary:
 
     @property
     def footage_s(self) -> float:
-        return self.kept_s + sum(span.end_s - span.start_s for span in self.rejected)
+        """Without what a corpus lists but nobody downloaded."""
+        return self.kept_s + sum(span.end_s - span.start_s for span in self.rejected if span.reason != "missing")

@@ -16,6 +16,7 @@ from rushes.schemas.corpus_config import CorpusConfig, rate_of
 from rushes.schemas.errors import UsageError
 from rushes.schemas.sources import Labels
 
+LABEL_COLUMNS = ("caption", "person", "recording", "corpus")
 SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
 
 
@@ -119,7 +120,7 @@ def _parsed(row: Row, place: str, folder: str, config: CorpusConfig) -> Listed:
         span.pop("start_s", None)
     if span.get("end_s", float("inf")) <= span.get("start_s", 0):
         raise ValueError("it does not end after it starts")
-    labels = {name: _text(row[name], name) for name in ("caption", "person", "recording", "corpus") if name in row}
+    labels: dict[str, str] = {name: _text(row[name], name) for name in LABEL_COLUMNS if name in row}
     if not config.captions:
         labels.pop("caption", None)
     if "split" in row:
