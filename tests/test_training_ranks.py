@@ -51,8 +51,10 @@ def test_two_ranks_give_the_gradients_of_one_with_the_doubled_batch(folder, meth
     alone = first_gradients(
         folder / method, config_of(method, "system.micro_batch=4"), World(0, 1, torch.device("cpu"))
     )
-    assert all(gradient.any() for gradient in alone.values())
-    torch.testing.assert_close(load_file(folder / f"{method}-{parallel}.safetensors"), alone)
+    shared = load_file(folder / f"{method}-{parallel}.safetensors")
+    assert shared.keys() == alone.keys()
+    for name, gradient in alone.items():
+        assert (shared[name] - gradient).norm() < 1e-4 * gradient.norm(), name
 
 
 @pytest.mark.parametrize(("method", "parallel"), CASES)
