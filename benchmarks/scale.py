@@ -14,14 +14,17 @@ import time
 from dataclasses import dataclass
 from unittest.mock import patch
 
+import numpy as np
+
 import rushes
 from rushes.pipelines.stage import BatchStage, RecordStage, Resources
+from rushes.preprocessing.selection.signature import Signature
 from rushes.preprocessing.sources import Inputs
 from rushes.schemas.records import Clip, Crop
+from rushes.schemas.selection_config import SCORES
 from rushes.schemas.sources import Source
 
 CLIPS_PER_SOURCE = 10
-SCORES = ("picture_change", "camera_motion", "sharpness", "exposure", "clipped_share")
 MAX_DRIVER_GB, MAX_IDLE_RERUN_S, MAX_GROWTH = 2, 10, 1.25
 
 
@@ -40,10 +43,24 @@ class Cut(Trivial, RecordStage):
     name = "cut"
 
     def process(self, tools, record, context):
-        video = context.store("mp4", lambda path: path.write_text(record.key))
-        facts = {"source_key": record.key, "frames": 250, "has_sound": True, "scores": dict.fromkeys(SCORES, 0.123)}
-        crop = Crop(x=0, y=0, width=512, height=512)
-        return [Clip(start_frame=250 * n, crop=crop, video=video, **facts) for n in range(CLIPS_PER_SOURCE)]
+        """Its records are as large as those of real portraits. Their files are tiny."""
+        file = context.store("mp4", lambda path: path.write_text(record.key))
+        chance = np.random.default_rng(int(record.key, 16))
+        facts = {
+            "source_key": record.key,
+            "frames": 250,
+            "has_sound": True,
+            "crop": Crop(x=0, y=0, width=512, height=512),
+        }
+        files = dict.fromkeys(("video", "face_points", "track", "normal_video"), file)
+        clips = []
+        for number in range(CLIPS_PER_SOURCE):
+            motion = chance.integers(0, 1 << 24, 54), chance.integers(0, 218, 54), chance.integers(-2, 3, (250, 3))
+            scores = {name: round(chance.random(), 3) for name in SCORES[1:-1]}
+            clips.append(
+                Clip(start_frame=250 * number, timing=str(Signature.of(*motion)), scores=scores, **facts, **files)
+            )
+        return clips
 
 
 @dataclass(frozen=True)

@@ -112,13 +112,16 @@ def test_clips_that_clean_took_are_cut_again_only_when_they_are_wanted(footage, 
     assert work_done(footage, local)["cut"] == 3 and samples_of(local) == samples_of(first)
 
 
-def test_clean_keeps_the_only_sound_copy_and_foreign_files(local, tmp_path):
-    (folder,) = (local / "work/cut").iterdir()
+def test_clean_keeps_the_only_sound_copy_and_foreign_files(footage, local, tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
     (local / "work/notes.txt").write_text("mine")
-    unpublished = shutil.copy(next(folder.glob("*.json")), folder / "task-1.json")
-    with pytest.raises(UsageError, match="finished work that is not in its shards"):
-        clean(local)
-    unpublished.unlink()
+    write_video(tmp_path / "new.mp4", scenery(7, 60))
+    monkeypatch.setattr("rushes.shards.publishing.Publisher.commit", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        work_done([footage, tmp_path / "new.mp4"], local)
+    assert clean(local) > 0 and len(media_in_work(local)) == 1
     flip_a_byte(local / "shards/train-000001.tar")
     with pytest.raises(UsageError, match=r"000001\.tar is missing or damaged"):
         clean(local)

@@ -4,6 +4,9 @@ import itertools
 import random
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -20,7 +23,7 @@ from rushes.storage import lease, objects
 from tests.gl_scenes import needs_egl
 from tests.runner_kit import RUNNERS
 from tests.s3_server import s3  # noqa: F401
-from tests.stored_sets import copied, published, work_done, write_footage
+from tests.stored_sets import copied, published, samples_of, work_done, write_footage
 
 FILLING_DISK = """
 import errno, shutil, subprocess, sys
@@ -99,6 +102,21 @@ def test_scenes_in_a_store_survive_clean_and_damage(store):
     assert clean(store.url) > 0
     objects.delete(rushes.open_dataset(store.url)[0].shard)
     assert main(command) == 0 and published(store.url) == before
+
+
+def test_a_missing_bucket_is_named(footage, store, capsys):
+    assert main(["clips", str(footage), "-o", "s3://absent/"]) == 1
+    assert "s3://absent/" in capsys.readouterr().err
+
+
+def test_a_dataset_on_a_web_server_can_be_read_and_verified_but_not_built(footage, undisturbed):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=undisturbed)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        assert samples_of(url) == samples_of(undisturbed) and not rushes.verify(url)
+        with pytest.raises(UsageError, match="can only be read"):
+            work_done(footage, url)
+        server.shutdown()
 
 
 def test_foreign_objects_in_the_way_are_refused(footage, store):

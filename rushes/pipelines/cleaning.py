@@ -1,14 +1,15 @@
 """Freeing `work/`: what `rushes clean` does, and the part of `rushes remove` that concerns it."""
 
+import logging
 import re
 from collections.abc import Iterable, Set
 
-from rushes.pipelines.output_folder import held_for_building
+from rushes.pipelines.output_folder import held_for_building, published_dataset
 from rushes.schemas.conventions import UNREAL_FRAMES_FOLDER, WORK_FOLDER, WORK_MARKER_FILE
-from rushes.schemas.errors import DatasetError, UsageError
+from rushes.schemas.errors import UsageError
 from rushes.schemas.location import Location, LocationLike, location_of
 from rushes.shards.dataset import open_dataset
-from rushes.shards.publishing import PACKED_FOLDER, is_committing
+from rushes.shards.publishing import PACKED_FOLDER
 from rushes.shards.soundness import damaged_shards
 from rushes.storage import objects, results
 from rushes.storage.work import WorkFolder
@@ -20,18 +21,24 @@ KEY_FIELD = re.compile(rb'"(?:source_)?key": ?"([^"_]+)')
 def clean(folder: LocationLike, force: bool = False) -> int:
     """Delete every stage's files, and keep their results, so that later runs still resume. Returns the bytes freed.
 
-    Unless `force` is given, it refuses while those files are the only sound copy of finished work.
+    Unless `force` is given, it spares what an interrupted run has finished, and refuses while a shard is damaged.
     """
     root = location_of(folder).absolute()
     if not objects.exists(root / WORK_FOLDER / WORK_MARKER_FILE):
         open_dataset(root)
         return 0
     with held_for_building(root) as work:
-        folders = results.stage_folders(work)
         if not force:
-            _check_published(work, folders)
-        freed_bytes = sum(_delete_files(work, stage_folder, kept_tasks=set()) for stage_folder in folders)
-        return freed_bytes + _delete_trees(work.root / name for name in (PACKED_FOLDER, UNREAL_FRAMES_FOLDER))
+            _check_shards(work)
+        freed_bytes, spared = _delete_trees([work.root / PACKED_FOLDER]), 0
+        for name in results.stage_folders(work):
+            unpublished = results.read_results(work, name, [] if force else results.unmerged_files(work, name))
+            freed_bytes += _delete_files(work, name, unpublished.keys())
+            spared += len(unpublished)
+        if spared:
+            logging.getLogger("rushes").warning("Kept the files of %d task(s) that no run has published yet", spared)
+            return freed_bytes
+        return freed_bytes + _delete_trees([work.root / UNREAL_FRAMES_FOLDER])
 
 
 def forget_sources(work: WorkFolder, source_keys: Set[str]) -> int:
@@ -43,23 +50,21 @@ def forget_sources(work: WorkFolder, source_keys: Set[str]) -> int:
     for folder in results.stage_folders(work):
         names = results.result_files(work, folder)
         stored = results.read_results(work, folder, names)
-        kept = {task: text for task, text in stored.items() if keys.isdisjoint(KEY_FIELD.findall(text))}
+        kept = {task for task, text in stored.items() if keys.isdisjoint(KEY_FIELD.findall(text))}
         if len(kept) < len(stored):
-            results.replace_results(work, folder, names, kept)
-        freed_bytes += _delete_files(work, folder, kept.keys())
+            results.replace_results(work, folder, names, ((task, stored[task]) for task in sorted(kept)))
+        freed_bytes += _delete_files(work, folder, kept)
     return freed_bytes
 
 
-def _check_published(work: WorkFolder, folders: list[str]) -> None:
-    root, advice = work.root.parent, "Run the command that built it again first, or give that work up with --force"
-    if is_committing(work) or any(results.unmerged_files(work, folder) for folder in folders):
-        raise UsageError(f"{root} has finished work that is not in its shards. {advice}.")
-    try:
-        shards = open_dataset(root).manifest.shards
-    except DatasetError as error:
-        raise UsageError(f"{error}. {advice}.") from None
-    if damaged := damaged_shards(work, shards):
-        raise UsageError(f"{root / damaged[0].path} is missing or damaged, and work/ can repair it. {advice}.")
+def _check_shards(work: WorkFolder) -> None:
+    root = work.root.parent
+    dataset = published_dataset(root)
+    if damaged := damaged_shards(work, dataset.manifest.shards if dataset is not None else []):
+        raise UsageError(
+            f"{root / damaged[0].path} is missing or damaged, and work/ may hold the only sound copy. Run the command "
+            "that built it again first, or give that copy up with --force."
+        )
 
 
 def _delete_files(work: WorkFolder, folder: str, kept_tasks: Set[str]) -> int:

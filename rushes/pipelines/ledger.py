@@ -61,7 +61,7 @@ class Ledger:
         return all(held)
 
     @cached_property
-    def _entries(self) -> dict[str, bytes]:
+    def _entries(self) -> Mapping[str, bytes]:
         return read_results(self._work, self.folder, result_files(self._work, self.folder))
 
     @cached_property

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 PULSE_S = 3
 EXPIRY_S = 60
 RELEASED = b"released"
+_ended_claims: set[bytes] = set()
+"""This process's own, in case the store never heard of their release."""
 
 
 class HeldError(RushesError):
@@ -67,6 +69,7 @@ def leased(folder: "UPath") -> Iterator[Lease]:
         yield lease
     finally:
         is_over.set()
+        _ended_claims.add(lease.claim)
         pulse.join(PULSE_S)  # A store that is down must not hold up Ctrl-C. The lease then expires.
 
 
@@ -97,7 +100,7 @@ def _has_ended_here(claim: bytes | None) -> bool:
 
     with suppress(ValueError, KeyError, TypeError):
         fields = json.loads(claim or b"")
-        return fields["machine"] == _machine() and not psutil.pid_exists(fields["process"])
+        return claim in _ended_claims or (fields["machine"] == _machine() and not psutil.pid_exists(fields["process"]))
     return False
 
 

@@ -5,16 +5,46 @@ Of two results for one task, the one in the file whose name sorts later counts.
 """
 
 import json
+import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from tempfile import SpooledTemporaryFile
 
 from rushes.storage import objects
 from rushes.storage.work import WorkFolder
 
 MERGED_PREFIX = "merged-"
-FILES_READ_AT_ONCE = 256
+MERGED_BYTES = 4 << 20
+UNSPILLED_BYTES = 32 << 20
+
+
+class Results(Mapping[str, bytes]):
+    """Each task's JSON text. That of a large job comes to gigabytes, so it waits in a temporary file."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(UNSPILLED_BYTES)  # noqa: SIM115
+        self._spans: dict[str, tuple[int, int]] = {}
+        weakref.finalize(self, self._file.close)
+
+    def add(self, entries: Iterable[tuple[str, bytes]]) -> None:
+        offset = self._file.seek(0, os.SEEK_END)
+        for key, text in entries:
+            self._spans[key] = offset, self._file.write(text)
+            offset += len(text)
+
+    def __getitem__(self, key: str) -> bytes:
+        offset, size = self._spans[key]
+        self._file.seek(offset)
+        return self._file.read(size)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._spans)
+
+    def __len__(self) -> int:
+        return len(self._spans)
 
 
 def stage_folders(work: WorkFolder) -> list[str]:
@@ -37,28 +67,33 @@ def unmerged_files(work: WorkFolder, folder: str) -> list[str]:
     return [name for name in result_files(work, folder) if not name.startswith(MERGED_PREFIX)]
 
 
-def read_results(work: WorkFolder, folder: str, names: list[str]) -> dict[str, bytes]:
-    """As JSON text, which takes a fifth of the memory."""
-    results: dict[str, bytes] = {}
-    for start in range(0, len(names), FILES_READ_AT_ONCE):
-        places = [work.root / folder / name for name in names[start : start + FILES_READ_AT_ONCE]]
+def read_results(work: WorkFolder, folder: str, names: list[str]) -> Results:
+    results = Results()
+    for start in range(0, len(names), objects.REQUESTS_AT_ONCE):
+        places = [work.root / folder / name for name in names[start : start + objects.REQUESTS_AT_ONCE]]
         for content in objects.side_by_side(objects.read_if_present, places):
-            results.update(_entries(content or b""))
+            results.add(_entries(content or b""))
     return results
 
 
 def write_results(work: WorkFolder, folder: str, results: Mapping[str, bytes], prefix: str = "task-") -> None:
     name = f"{prefix}{time.time_ns():016x}-{min(results)[:12]}.json"
-    with work.writing(work.root / folder / name) as path, path.open("wb") as file:
-        for index, (key, text) in enumerate(results.items()):
-            file.write(b'%b\n"%b":%b' % (b"," if index else b"{", key.encode(), text))
-        file.write(b"\n}\n")
+    lines = b",\n".join(b'"%b":%b' % (key.encode(), text) for key, text in results.items())
+    with work.writing(work.root / folder / name) as path:
+        path.write_bytes(b"{\n%b\n}\n" % lines)
 
 
-def replace_results(work: WorkFolder, folder: str, names: list[str], results: Mapping[str, bytes]) -> None:
-    """The files of those names give way to one."""
-    if results:
-        write_results(work, folder, results, MERGED_PREFIX)
+def replace_results(work: WorkFolder, folder: str, names: list[str], results: Iterable[tuple[str, bytes]]) -> None:
+    """The files of those names give way to a few large ones."""
+    group: dict[str, bytes] = {}
+    size_bytes = 0
+    for key, text in results:
+        group[key], size_bytes = text, size_bytes + len(text)
+        if size_bytes >= MERGED_BYTES:
+            write_results(work, folder, group, MERGED_PREFIX)
+            group, size_bytes = {}, 0
+    if group:
+        write_results(work, folder, group, MERGED_PREFIX)
     objects.delete(*(work.root / folder / name for name in names))
 
 
@@ -66,7 +101,7 @@ def merge_results(work: WorkFolder) -> None:
     """So that the next run opens a few files, and not one for each task."""
     for folder in stage_folders(work):
         if names := unmerged_files(work, folder):
-            replace_results(work, folder, names, read_results(work, folder, names))
+            replace_results(work, folder, names, read_results(work, folder, names).items())
 
 
 def _entries(content: bytes) -> Iterator[tuple[str, bytes]]:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 def add_arguments(command: ArgumentParser) -> None:
     command.add_argument("folder", metavar="DIR", help="the dataset's folder or URL")
-    command.add_argument("--force", action="store_true", help="even if finished work is not safely in the shards")
+    command.add_argument("--force", action="store_true", help="also delete finished work that is in no sound shard yet")
 
 
 def run(options: Namespace) -> int:
