@@ -33,6 +33,8 @@ class Crew:
         self._failed_starts: Counter[str] = Counter()
         self._last_failure = ""
         self._lacking_since_s: dict[str, float] = {}
+        self.has_news = True
+        """Anything but progress, since the scheduler last looked."""
 
     def seats(self) -> list[Seat]:
         return [seat for seats in self.seats_by_node.values() for seat in seats]
@@ -47,7 +49,7 @@ class Crew:
                 self.drop(seat)
         nodes = [node for node in self._pool.nodes() if self._failed_starts[node.name] < MAX_FAILED_STARTS]
         self._nodes = sorted(nodes, key=lambda node: self._slow_starts[node.name] + self._failed_starts[node.name])
-        self._census_due_s = time.monotonic() + CENSUS_INTERVAL_S
+        self._census_due_s, self.has_news = time.monotonic() + CENSUS_INTERVAL_S, True
 
     def require_node(self, stage_name: str, need: Resources) -> None:
         """Raises once the pool's patience is at an end."""
@@ -119,6 +121,7 @@ class Crew:
                 self._last_failure = f"A worker could not start on {seat.node.name}: {loss}"
                 logging.getLogger("rushes").warning("%s", self._last_failure)
             return loss if seat.state == "busy" else None
+        self.has_news = self.has_news or not isinstance(report, float)
         if seat.state == "starting":
             seat.state, self._failed_starts[seat.node.name] = "idle", 0
         elif seat.state == "retiring":

@@ -9,10 +9,9 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from rushes.pipelines.runners.janitor import swept_folder
 from rushes.pipelines.runners.pool import Node
 from rushes.schemas.errors import SetupError
 
@@ -24,8 +23,6 @@ ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 USUAL_PRIORITY = {"RAY_worker_niceness": "0"}
 """Ray's workers would otherwise yield to every other program on the machine."""
 HOME_VARIABLES = ("HOME", "USERPROFILE")
-MAX_SOCKET_FOLDER_CHARS = 25
-"""A Unix socket's path has at most 107, and Ray adds about 80."""
 
 
 class Admission(NamedTuple):
@@ -49,7 +46,7 @@ def joined_cluster(address: str) -> Iterator[None]:
 def private_cluster(machine: Node, open_at: str | None = None) -> Iterator[Admission]:
     """On loopback, unless other machines are to join it at the IP address `open_at`."""
     with ExitStack() as stack:
-        folder = stack.enter_context(_short_temporary_folder())
+        folder, mark_processes = stack.enter_context(swept_folder())
         stack.enter_context(_environment(_guards(_TOKEN)))
         import ray
         from ray._private import ray_constants
@@ -80,6 +77,7 @@ def private_cluster(machine: Node, open_at: str | None = None) -> Iterator[Admis
                 _temp_dir=str(folder),
                 **openness,
             )
+        mark_processes()
         yield Admission(ray.get_runtime_context().gcs_address, _TOKEN)
 
 
@@ -104,15 +102,6 @@ def _guards(token: str) -> dict[str, str]:
 
 _TOKEN = secrets.token_hex(32)
 """One for the process, because Ray keeps the first that it reads."""
-
-
-@contextmanager
-def _short_temporary_folder() -> Iterator[Path]:
-    from tempfile import gettempdir
-
-    parent = "/tmp" if os.name == "posix" and len(gettempdir()) > MAX_SOCKET_FOLDER_CHARS else None
-    with TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
 
 
 @contextmanager

@@ -59,12 +59,15 @@ class _Run:
         crew = self._crew
         for seat in crew.seats():
             seat.level = None
+        crew.has_news = True
         while True:
             self._dismiss_spent_workers()
             if self._flow.is_finished() and all(seat.is_shared for seat in crew.seats()):
                 return
             crew.take_census()
-            self._dispatch()
+            if crew.has_news:
+                crew.has_news = False
+                self._dispatch()
             for seat, report in crew.reports():
                 self._receive(seat, report)
 

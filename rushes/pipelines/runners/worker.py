@@ -24,6 +24,8 @@ from rushes.schemas.records import Record
 from rushes.storage.cache import cache_folder
 
 TICK_S = 0.5
+LONGEST_REPORT_GAP_S = 2
+"""Long tasks report less often, or a thousand workers would keep the driver busy."""
 SETUP_TIMEOUT_S = 7200
 """For downloading and loading models."""
 Report = float | Done | Fault
@@ -120,7 +122,7 @@ class Worker:
         process.send(request)
         limit_s, is_set_up = float(SETUP_TIMEOUT_S), False
         # Silence is counted in ticks and not by the clock, which runs on while a job is suspended.
-        fraction, silent_s, due_s = 0.0, 0.0, time.monotonic() + TICK_S
+        fraction, silent_s, gap_s, due_s = 0.0, 0.0, TICK_S, time.monotonic() + TICK_S
         while not isinstance(message := process.receive(TICK_S), Done | Fault):
             silent_s += TICK_S
             if isinstance(message, float) and isinstance(request, Task):
@@ -130,7 +132,8 @@ class Worker:
                 break
             if time.monotonic() >= due_s:
                 yield fraction
-                due_s = time.monotonic() + TICK_S
+                gap_s = min(1.2 * gap_s, LONGEST_REPORT_GAP_S)
+                due_s = time.monotonic() + gap_s
                 process.offer_spare_core(self._has_spare_core)
         if isinstance(message, Fault) and not is_set_up:
             return replace(message, blames_record=False)
