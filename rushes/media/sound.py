@@ -117,13 +117,13 @@ class SourceSound:
     def _is_interleaved(self) -> bool:
         """An index leads to the pictures for a time, and their sound must lie near them. Reads the first seconds."""
         kinds = set()
-        first_s = None
+        first_s: float | None = None
         for packet in self._container.demux():
             kinds.add(packet.stream.type)
             if kinds >= {"audio", "video"}:
                 return True
             if packet.pts is not None:
-                time_s = packet.pts * packet.time_base
+                time_s = float(packet.pts * packet.time_base)
                 first_s = time_s if first_s is None else first_s
                 if time_s > min(first_s + MIN_SEEK_S, self._wanted_from_s):
                     break

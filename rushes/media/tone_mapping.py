@@ -47,7 +47,7 @@ def _to_bt709(signal: Floats, transfer: int, gamut: str) -> Floats:
 def _rolled_off(light: Floats) -> Floats:
     """A hyperbola that leaves the knee at slope 1 and reaches white at the peak."""
     softness = 1 / (1 - KNEE) - 1 / (PEAK_NITS / REFERENCE_WHITE_NITS - KNEE)
-    return np.minimum(KNEE + (light - KNEE) / (1 + softness * (light - KNEE)), 1)
+    return np.asarray(np.minimum(KNEE + (light - KNEE) / (1 + softness * (light - KNEE)), 1))
 
 
 def _pq_nits(signal: Floats) -> Floats:
