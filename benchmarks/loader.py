@@ -179,14 +179,12 @@ def report_latents(dataset, workers, scratch):
     shutil.rmtree(root)
 
 
-def report_scenes(folder, workers):
-    loader = rushes.Loader(folder, frames=81, workers=workers)
-    shapes = [next(iter(loader))["video"].shape]
-    _, cpu = timed(lambda: shapes.extend(batch["video"].shape for batch in islice(chain(loader, loader), 2 * workers)))
-    _, frames, height, width, _ = shapes[0]
-    print(
-        f"Pairs of {frames} frames at {width}x{height}: {1000 * cpu / frames / len(shapes[1:]):.1f} ms of CPU a frame"
-    )
+def report_scenes(folder):
+    loader = rushes.Loader(folder, frames=81, workers=0)
+    batches = chain.from_iterable(repeat(loader))
+    _, frames, height, width, _ = next(batches)["video"].shape
+    cpu = median(timed(partial(drain, batches, 1))[1] for _ in range(3))
+    print(f"Pairs of {frames} frames at {width}x{height}: {1000 * cpu / frames:.0f} ms of CPU a frame")
 
 
 def report_memory(workers, scratch):
@@ -213,7 +211,7 @@ def main():
         report_latents(dataset, options.workers, Path(scratch))
         report_pixels(dataset, options.workers, Path(scratch))
     if options.scenes:
-        report_scenes(options.scenes, options.workers)
+        report_scenes(options.scenes)
 
 
 if __name__ == "__main__":

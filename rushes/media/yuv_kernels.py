@@ -32,7 +32,7 @@ def to_rgb(y: Pixels, u: Pixels, v: Pixels, width: int, is_halved: bool, left: i
             _widen(v[row], width, 128, 8, red)
         out = rgb[row - top]
         for x in range(0, len(out) // 3, LANES):
-            _convert_lanes(luma, blue, red, left + x, line, 3 * x)
+            _convert_lanes(luma, blue, red, left + x, line, 3 * x)  # type: ignore[call-arg]
         for x in range(len(out)):
             out[x] = line[x]
 

@@ -53,7 +53,7 @@ class EpochOrder:
 
 def order_of(items: Items, global_batch: int, seed: int, epoch: int, pad: bool = False) -> EpochOrder:
     buckets, stranded = _buckets(items, _mixed(items, seed, epoch), 1 if pad else global_batch)
-    nothing = np.empty(0, np.int64)
+    nothing: Ints = np.empty(0, np.int64)
     taken, frames, is_padding, spares = [nothing], [nothing], [nothing > 0], [nothing]
     for number, (length, members) in enumerate(buckets):
         # The ones left out move along a fixed ring, so each epoch leaves out others.

@@ -23,7 +23,8 @@ _ONE_SHARD_AT_A_TIME = threading.Lock()
 class RangeReader:
     def __init__(self, cache: RangeCache | None = None, whole_shards: bool = False) -> None:
         """With `whole_shards`, those are what the cache keeps."""
-        self._range_cache, self._shard_cache = (None, cache) if whole_shards else (cache, None)
+        self._range_cache = None if whole_shards else cache
+        self._shard_cache = cache if whole_shards else None
 
     @classmethod
     def of_dataset(cls, root: Location, cache_gb: float) -> Self:
