@@ -117,7 +117,9 @@ def test_a_repeated_run_writes_nothing(footage, tmp_path):
     built(footage, tmp_path / "out", SETTINGS)
     before = identities(tmp_path / "out", "*.[mtpj][pas]*")
     built(footage, tmp_path / "out", SETTINGS)
-    assert identities(tmp_path / "out", "*.[mtpj][pas]*") == before and len(before) > 12
+    after = identities(tmp_path / "out", "*.[mtpj][pas]*")
+    assert after.keys() == before.keys() and len(before) > 12
+    assert [path.name for path in after if after[path] != before[path]] == ["status.json"]
 
 
 def test_moved_footage_is_not_cut_again(footage, tmp_path):

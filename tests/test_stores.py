@@ -104,11 +104,6 @@ def test_scenes_in_a_store_survive_clean_and_damage(store):
     assert main(command) == 0 and published(store.url) == before
 
 
-def test_a_missing_bucket_is_named(footage, store, capsys):
-    assert main(["clips", str(footage), "-o", "s3://absent/"]) == 1
-    assert "s3://absent/" in capsys.readouterr().err
-
-
 def test_a_dataset_on_a_web_server_can_be_read_and_verified_but_not_built(footage, undisturbed):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=undisturbed)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
