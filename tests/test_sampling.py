@@ -146,9 +146,8 @@ def test_a_long_portrait_continues_from_its_own_decoded_frames(vids, denoised):
     assert denoised[0][0] is None
     assert torch.equal(denoised[1][0], vids.vae.encode(first[:, 8:13]))
     assert torch.equal(denoised[2][0], vids.vae.encode(second[:, 3:12]))  # 9 of the 10 shared frames are whole latents.
-    assert all(
-        torch.equal(made[:, :, : clean or 0][:, :, : prefix.shape[2]], prefix) for prefix, clean, made in denoised[1:]
-    )
+    for prefix, clean_frames, made in denoised[1:]:
+        assert torch.equal(made[:, :, : prefix.shape[2]], prefix) and clean_frames >= prefix.shape[2]
     assert np.array_equal(frames[1:8], first[0, 1:8]) and np.array_equal(frames[21:], last[0, 10:])
     assert np.abs(frames[8] - (5 / 6 * first[0, 8] + 1 / 6 * second[0, 0]).numpy()).max() <= 0.51
 

@@ -5,6 +5,7 @@ import json
 from rushes.schemas.config import ClipsConfig, PortraitConfig
 from rushes.schemas.multicam_config import MulticamConfig
 from rushes.schemas.section import Section
+from rushes.schemas.train_config import DepthDirectorConfig, VidsConfig
 
 INTRODUCTION = """# Options
 
@@ -33,15 +34,24 @@ def option_reference() -> str:
     for section, values in MulticamConfig():
         if section not in shared:
             lines += _table(section, " (multicam)", values)
+    lines.append("# Options of `train`\n")
+    director = dict(DepthDirectorConfig())
+    for section, values in VidsConfig():
+        if section == "model":
+            lines += _table(section, " (train vids)", values) + _table(
+                section, " (train depthdirector)", director[section]
+            )
+        else:
+            lines += _table(section, " (train)", values, director[section], "depthdirector")
     return "\n".join(lines)
 
 
-def _table(section: str, scope: str, values: Section, for_clips: Section | None = None) -> list[str]:
+def _table(section: str, scope: str, values: Section, other: Section | None = None, of: str = "clips") -> list[str]:
     lines = [f"## {section}{scope}\n", "| Option | Default | Meaning |", "|---|---|---|"]
     for key, field in type(values).model_fields.items():
         default = _shown(getattr(values, key))
-        if for_clips and _shown(getattr(for_clips, key)) != default:
-            default += f"; for `clips`, {_shown(getattr(for_clips, key))}"
+        if other and _shown(getattr(other, key)) != default:
+            default += f"; for `{of}`, {_shown(getattr(other, key))}"
         lines.append(f"| `{section}.{key}` | {default} | {field.description} |")
     return [*lines, ""]
 

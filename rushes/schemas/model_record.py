@@ -18,8 +18,10 @@ class DataRecord(Section):
     width_px: PositiveInt
     height_px: PositiveInt
     tracker: str | None = None
+    tracker_revision: str | None = None
     tracker_settings: dict[str, Any] | None = None
     head_model: ModelVersion | None = None
+    """None for a portrait set that mixes several."""
     crop_scale: float | None = None
     depth_colouring: dict[str, Any] | None = None
     warp_thickness: float | None = None

@@ -35,11 +35,14 @@ def data_record(manifest: Manifest, frames: int, size_px: tuple[int, int]) -> Da
     else:
         track = config["track"]
         tracker = track.get("backend", "landmarks")
+        # Imported tracks list each head model under its own name.
+        heads = [model for role, model in manifest.models.items() if role in ("head", model.name)]
         fields = {
             "fps": FPS,
             "tracker": tracker,
+            "tracker_revision": manifest.models["tracker"].revision if "tracker" in manifest.models else None,
             "tracker_settings": {name: track[name] for name in _TRACKER_SETTINGS.get(tracker, ("flame_version",))},
-            "head_model": manifest.models.get("head"),
+            "head_model": heads[0] if len(heads) == 1 else None,
             "crop_scale": config["face"]["crop_scale"],
         }
     return DataRecord(frames=frames, width_px=size_px[0], height_px=size_px[1], **fields)

@@ -17,8 +17,9 @@ def windows_of(frames: int, window_frames: int, overlap_frames: int) -> list[ran
 
 def blended(earlier: Pixels, later: Pixels) -> Pixels:
     """Of n frames each. The later's share runs from 1/(n+1) to n/(n+1)."""
-    share = (np.arange(len(later), dtype=np.float32)[:, None, None, None] + 1) / (len(later) + 1)
-    return np.asarray(np.rint((1 - share) * earlier + share * later), np.uint8)
+    shares = np.arange(1, len(later) + 1, dtype=np.float32) / (len(later) + 1)
+    pairs = zip(shares, earlier, later, strict=True)
+    return np.array([np.rint((1 - share) * old + share * new).astype(np.uint8) for share, old, new in pairs])
 
 
 def stitched(windows: Sequence[range], make: Callable[[range, Pixels | None], Pixels]) -> Iterator[Pixels]:

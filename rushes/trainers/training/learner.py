@@ -80,9 +80,10 @@ def _replicated(model: VideoModel, world: World) -> Any:
     model.to(world.device)
     if world.size == 1:
         return model
+    torch._dynamo.config.optimize_ddp = False  # It splits a whole model's graph. Blocks are compiled one by one.
     # Every rank has loaded the same weights, and the only buffers are constants.
     return DistributedDataParallel(
-        model, init_sync=False, broadcast_buffers=False, gradient_as_bucket_view=True, bucket_cap_mb=100
+        model, init_sync=False, forward_sync_buffers=False, gradient_as_bucket_view=True, bucket_cap_mb=100
     )
 
 

@@ -50,7 +50,11 @@ def train(dataset: LocationLike, run: Path | str, config: TrainConfig) -> Outcom
     on_cpu = config.model.base in TINY_NAMES and not torch.cuda.is_available()
     device_type = config.system.device or ("cpu" if on_cpu else "cuda")
     with joined_world(device_type) as world, run_folder.held(folder, world) as last:
-        return _prepared(root, folder, config, world, last).run()
+        try:
+            return _prepared(root, folder, config, world, last).run()
+        except torch.OutOfMemoryError as error:
+            advice = "Try system.activation_checkpointing=true, system.parallel=fsdp, or `rushes encode`."
+            raise RushesError(f"{error}\n{advice}") from None
 
 
 @dataclass
@@ -123,7 +127,10 @@ class _Training:
         with suppress(InterruptedError):
             latents = sampled_latents(model, self.preview, self.record.config, give_way)
             if report:
-                report.video(step, side_by_side(model, self.preview, latents, self.feed.vae), self.record.data.fps)
+                try:
+                    report.video(step, side_by_side(model, self.preview, latents, self.feed.vae), self.record.data.fps)
+                except torch.OutOfMemoryError:
+                    self._say(f"Step {step} has no sample video: decoding it ran out of memory.", logging.WARNING)
         return world.highest(stop.signal_number)
 
     def _finish(self, step: int) -> None:
