@@ -121,6 +121,33 @@ def test_a_removal_that_was_cut_short_is_finished_by_the_next_build(footage, out
     assert len(list(output.glob("work/**/*.mp4"))) == 10
 
 
+def test_a_damaged_shard_fails_the_removal_and_the_next_build_completes_it(footage, output):
+    (shard,) = (output / "shards").iterdir()
+    shard.write_bytes(shard.read_bytes()[:-2000])
+    assert main(["remove", str(output), "--source", "bob.mp4"]) == 1
+    assert build(footage / "talks.csv", output).samples == 5
+    assert "bob" not in samples_of(output) and not shard.exists() and not rushes.verify(output)
+
+
+def test_footage_that_is_later_labelled_as_the_removed_person_is_erased_too(footage, output, tmp_path):
+    removing.remove(output, people="bob")
+    listing = (footage / "talks.csv").read_text().replace("a/same.mp4,", "a/same.mp4,Bob")
+    (footage / "relabelled.csv").write_text(listing)
+    assert build(footage / "relabelled.csv", output).samples == 4
+    assert len(list(output.glob("work/**/*.mp4"))) == 8
+
+
+@pytest.mark.full
+def test_a_persons_latents_go_with_them(output):
+    from tests.test_latents import encode, stored_keys
+
+    encode(output)
+    assert len(stored_keys(output)) >= 6
+    before = set(stored_keys(output))
+    removed = removing.remove(output, people="ann")
+    assert before - set(stored_keys(output)) == set(removed.sample_keys) and len(removed.sample_keys) == 3
+
+
 def test_a_damaged_removal_list_stops_a_build(footage, output):
     (output / "removed.json").write_text('{"removals": [')
     with pytest.raises(rushes.RushesError, match=r"removed\.json is damaged"):

@@ -14,6 +14,7 @@ import rushes
 from rushes.cli.main import main
 from rushes.cli.summary_text import summary_text
 from rushes.media.picture import Picture
+from rushes.preprocessing.captions.served import _CONTROL_QUESTION
 from rushes.preprocessing.selection.measures import measure_clip
 from rushes.preprocessing.selection.pool import Pool
 from rushes.preprocessing.selection.ranking import best_first, failed_filters
@@ -22,6 +23,7 @@ from rushes.schemas.records import Clip, Crop, StoredFile
 from rushes.schemas.selection_config import Filter
 from rushes.schemas.sources import Labels, Source
 from rushes.shards.samples import sample_of
+from tests.caption_server import CaptionServer, completion
 from tests.footage import SMALL, shard_bytes, timeline, write_video
 from tests.moving_footage import performance
 
@@ -199,6 +201,20 @@ def test_a_run_whose_sources_all_have_captions_loads_no_captioner(first_build, t
     caption = {"backend": "local", "model": str(tmp_path / "no-such-model")}
     summary = build(first_build[0][0], tmp_path / "out", caption=caption, shards={"drop_unlisted": True})
     assert summary.samples == 4 and "caption" not in summary.stages
+
+
+def test_only_sources_without_a_caption_are_captioned_and_a_benchmark_survives_a_refusal(again, tmp_path):
+    write_video(tmp_path / "bare.mp4", performance(8))
+
+    def says_nothing_of_clips(number, colour):
+        return None if _CONTROL_QUESTION in str(server.seen[number]["messages"]) else completion("")
+
+    with CaptionServer(says_nothing_of_clips) as server:
+        summary = again(tmp_path / "bare.mp4", caption={"backend": "openai", "url": server.url, "patience_s": 20})
+    assert summary.stages["caption"].total == 2
+    assert [(Path(span.source).name, span.reason) for span in summary.rejected] == [("bare.mp4", "no_caption")]
+    captions = by_file(tmp_path / "out", "caption")
+    assert (captions["ann1"], captions["Clip"]) == ("Ann speaks.", "")
 
 
 def test_the_papers_recipe_keeps_30000_for_training():

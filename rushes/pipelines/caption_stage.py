@@ -66,7 +66,11 @@ class CaptionStage(BatchStage[Clip | Scene, "Captioner"]):
             head_motion = clip.head_motion if isinstance(clip, Clip) else None
             views.append(ClipView(read_frames(work.read(clip.video), middles), head_motion))
         return [
-            [clip.rejected(self.name, "no_caption", said.detail)]
+            [
+                clip
+                if isinstance(clip, Clip) and clip.is_benchmark
+                else clip.rejected(self.name, "no_caption", said.detail)
+            ]
             if isinstance(said, Unusable)
             else [clip.model_copy(update={"caption": said.text, "appearance": said.appearance, "motion": said.motion})]
             for clip, said in zip(records, describe(tools, self.caption, views), strict=True)

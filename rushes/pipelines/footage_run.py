@@ -1,7 +1,8 @@
 """One pass from sources to a committed dataset, in a folder that is already held."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from tempfile import SpooledTemporaryFile
 
@@ -24,6 +25,7 @@ from rushes.schemas.config import ClipsConfig
 from rushes.schemas.conventions import FPS, SCORES_FILE
 from rushes.schemas.location import Location
 from rushes.schemas.records import Rejection
+from rushes.schemas.selection_config import CAPTION_AGREEMENT
 from rushes.schemas.sources import Source
 from rushes.shards.removals import Removal, RemovalList
 from rushes.shards.samples import Described, sample_of
@@ -41,18 +43,20 @@ class FootageRun:
     removals: RemovalList
 
     def complete(self) -> Summary | None:
-        """None if it met copies of removed footage. They are then on the list, and the run must start again."""
+        """None if it had to add to the removal list. The run must then start again, to erase what it added."""
         job, config = self.job, self.job.config
         self._prepare_open_clip()
         rows = self._note_sources()
+        # Those that were built before a label showed them to be of a removed person.
+        if self._lists_as_removed(rows.keys() & self._excluded_keys):
+            return None
         with SpooledTemporaryFile(UNSPILLED_BYTES) as spill:
             store = ClipStore(self._sources, spill)
             rejections = self._make_clips(store)
             if job.previous is not None and not config.shards.drop_unlisted:
                 check_nothing_went_bad(job.previous, self.found, rejections)
             pool = store.pool()
-            if returned := sources_moving_like(self.removals.timings, pool):
-                self.removals.adding(Removal(source_keys=tuple(sorted(returned)))).write(job.runner.work)
+            if self._lists_as_removed(sources_moving_like(self.removals.timings, pool)):
                 return None
             if config.scores_captions:
                 pool = with_caption_agreement(pool, store, job.runner)
@@ -80,10 +84,21 @@ class FootageRun:
         )
 
     @cached_property
+    def _excluded_keys(self) -> set[str]:
+        sources = self.found.sources if self.removals.removals else []
+        return {source.key for source in sources if self.removals.covers(SourceRow.of(source))}
+
+    @cached_property
     def _sources(self) -> list[Source]:
-        if not self.removals.removals:
-            return self.found.sources
-        return [source for source in self.found.sources if not self.removals.covers(SourceRow.of(source))]
+        return [source for source in self.found.sources if source.key not in self._excluded_keys]
+
+    def _lists_as_removed(self, source_keys: set[str]) -> bool:
+        """Whether any was not yet on the list."""
+        new_keys = source_keys.difference(*(removal.source_keys for removal in self.removals.removals))
+        if new_keys:
+            logging.getLogger("rushes").info("%d more source(s) show what was removed; erasing them", len(new_keys))
+            self.removals.adding(Removal(source_keys=tuple(sorted(new_keys)))).write(self.job.runner.work)
+        return bool(new_keys)
 
     def _prepare_open_clip(self) -> None:
         """Its lack should show now, and not after hours of cutting."""
@@ -131,7 +146,10 @@ class FootageRun:
         write_side_table(self.job.runner.work, SCORES_FILE, selection.score_table())
         kept = np.flatnonzero(selection.is_kept)
         describe = partial(self._described, selection, store)
-        return len(assemble(self.job, Lazy(len(kept), lambda number: describe(int(kept[number]))), rejected).shards)
+        job = self.job
+        if job.config.drops_duplicates or CAPTION_AGREEMENT in selection.pool.scores:
+            job = replace(job, stages=[*job.stages, AgreementStage()])  # So that the manifest names open_clip's model.
+        return len(assemble(job, Lazy(len(kept), lambda number: describe(int(kept[number]))), rejected).shards)
 
     def _described(self, selection: Selection, store: ClipStore, position: int) -> Described:
         clip, source = store.clip(position), selection.pool.source_of(position)

@@ -1,5 +1,6 @@
 """Deleting a person or a source from a dataset for good: what `rushes remove` does."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,7 +72,10 @@ def finish_removals(root: Location) -> RemovalList:
         with held_for_building(root) as work:
             dataset = published_dataset(root)
             rows = read_sources(root, dataset)
-            _erase(_covered(removals, rows, dataset), root, work, dataset, rows)
+            try:
+                _erase(_covered(removals, rows, dataset), root, work, dataset, rows)
+            except DatasetError as error:  # The build that follows replaces a damaged shard, without those samples.
+                logging.getLogger("rushes").warning("An earlier removal is unfinished: %s", error)
     return removals
 
 
@@ -116,9 +120,9 @@ def _erase(
     left = [row for key, row in rows.items() if key not in keys]
     write_sources(work, rows.values())  # An older dataset has only its index to say what its sources were.
     remove_latents(root, work, sample_keys=removed.sample_keys, source_keys=keys)
+    forget_sources(work, keys)
+    drop_side_rows(work, SCORES_FILE, keys)
     if dataset is not None:
         paths = {row.source for row in removed.sources} - {row.source for row in left}
         drop_samples(dataset, work, set(removed.sample_keys), without_rows(dataset.rejects(), "source", paths))
-    forget_sources(work, keys)
-    drop_side_rows(work, SCORES_FILE, keys)
     write_sources(work, left)

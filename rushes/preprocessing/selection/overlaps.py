@@ -116,5 +116,5 @@ def _correlations(first: Ints, second: Ints, offsets: Iterable[int]) -> Iterator
         start, end = max(offset, 0), min(len(first), len(second) + offset)
         if end - start >= MIN_SHARED_FRAMES:
             one, other = first[start:end], second[start - offset : end - offset]
-            energy = max(np.vdot(one, one) * np.vdot(other, other), 1)
+            energy = max(int(np.vdot(one, one) * np.vdot(other, other)), 1)
             yield float(np.vdot(one, other) / math.sqrt(energy)), offset, end - start
