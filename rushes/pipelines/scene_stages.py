@@ -24,7 +24,7 @@ BASE_MEMORY_GB = 0.8
 MEMORY_GB_PER_MEGAPIXEL = 0.08
 """Summed over the cameras, each of which has its own encoders."""
 WITHOUT_BEARING_ON_A_SCENE: Any = {
-    **dict.fromkeys(("unreal", "caption", "splits", "shards"), True),
+    **dict.fromkeys(("unreal", "caption", "splits", "shards", "runner"), True),
     # A scene's seed and environment are in its order, and the two files count by their content.
     "scenes": {"count", "seed", "environments", "max_environments"},
     "cameras": {"paths"},
