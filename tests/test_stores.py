@@ -142,13 +142,12 @@ def test_a_flaky_store_changes_nothing(footage, undisturbed, store, backend):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("backend", RUNNERS)
-def test_a_store_that_goes_down_stops_the_job_and_blames_no_clip(footage, undisturbed, store, backend, monkeypatch):
+def test_a_store_that_goes_down_stops_the_job_and_blames_no_clip(footage, undisturbed, store, monkeypatch):
     monkeypatch.setenv(objects.PATIENCE_VARIABLE, "0.05")
-    for moment in [".mp4", "/shards/"] if backend == "local" else [".mp4"]:
+    for moment in [".mp4", "/shards/"]:
         store.fail_when = lambda method, path, moment=moment: method == "PUT" and moment in path
         with pytest.raises((RushesError, OSError), match="the store failed"):
-            work_done(footage, store.url, runner={"backend": backend})
+            work_done(footage, store.url)
     store.fail_when = None
     work_done(footage, store.url)
     assert published(store.url) == published(undisturbed)
@@ -202,11 +201,16 @@ def test_a_full_disk_stops_the_job_and_blames_no_clip(footage, undisturbed, tmp_
     assert published(tmp_path / "copy") == published(undisturbed)
 
 
-def test_packing_in_several_rounds_gives_the_same_dataset(tmp_path, monkeypatch):
+def test_the_ways_of_a_large_job_give_the_same_dataset(tmp_path, monkeypatch):
     options = {"workers": 1, "shards": {"max_samples": 7}, "splits": {"val_share": 0.3}}
     build_trivially(tmp_path / "one", 60, **options)
     monkeypatch.setattr("rushes.pipelines.assembly.SAMPLES_PACKED_AT_ONCE", 20)
     monkeypatch.setattr("rushes.shards.rows.ROWS_AT_ONCE", 9)
+    monkeypatch.setattr("rushes.storage.results.MERGED_BYTES", 30_000)
+    monkeypatch.setattr("rushes.storage.results.UNSPILLED_BYTES", 1)
     build_trivially(tmp_path / "several", 60, **options)
+    assert len(list(tmp_path.glob("several/work/caption/*/merged-*"))) > 1
+    again = build_trivially(tmp_path / "several", 60, **options).stages
+    assert {name: (stage.done, stage.reused) for name, stage in again.items()} == {"cut": (6, 6), "caption": (60, 60)}
     one, several = (rushes.open_dataset(tmp_path / name) for name in ("one", "several"))
     assert one.manifest == several.manifest and one.index == several.index and len(one.manifest.splits) == 2

@@ -96,12 +96,15 @@ def _is_alive(other: Lease) -> bool:
 
 
 def _has_ended_here(claim: bytes | None) -> bool:
-    import psutil
-
-    with suppress(ValueError, KeyError, TypeError):
+    try:
         fields = json.loads(claim or b"")
-        return claim in _ended_claims or (fields["machine"] == _machine() and not psutil.pid_exists(fields["process"]))
-    return False
+        if fields["machine"] == _machine() and os.name == "posix":
+            os.kill(fields["process"], 0)  # This only asks whether it exists.
+    except ProcessLookupError:
+        return True
+    except (ValueError, KeyError, TypeError, PermissionError):
+        pass
+    return claim in _ended_claims
 
 
 def _machine() -> str:
