@@ -144,7 +144,8 @@ def main(folder, rounds="3"):
         scratch = Path(name)
         commands = {
             "chain": lambda: chain(videos, scratch / "chain"),
-            "clips": lambda: quietly(RUN, "clips", folder, "-o", scratch / "clips"),
+            # The chain keeps black bars, and the pictures are compared with its own.
+            "clips": lambda: quietly(RUN, "clips", folder, "-o", scratch / "clips", "--set", "video.remove_bars=false"),
             "portrait": lambda: quietly(
                 RUN, "portrait", folder, "-o", scratch / "portrait", "--set", "caption.backend=none"
             ),

@@ -1,6 +1,7 @@
 """Spans, windows, true rates, frame folders, colour correction and benchmarks: all that a `Source` may ask for."""
 
 from fractions import Fraction
+from io import BytesIO
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from rushes.media.picture import Picture, RgbConverter
 from rushes.schemas.sources import ColourCorrection, Window
 from tests.cutting_kit import clicks, clips, cut, ffmpeg, needs_ffmpeg, rgb_of, spans, ticks
 from tests.footage import SHARED, SMALL, decoded, needs_shared, scenery, stamped, write_video
+from tests.s3_server import s3  # noqa: F401
 
 CLICKS_S = np.arange(0.7, 19.5, 0.9)
 NO_RANDOM_KEYS = "keyint=40:scenecut=0"
@@ -163,3 +165,33 @@ def test_a_window_is_placed_after_pixels_are_made_square(tmp_path):
     path = write_video(tmp_path / "in.mp4", [rgb] * 2, sample_aspect_ratio=Fraction(2))
     (tick, _) = ticks(path, window=Window(left=0.55, top=0, right=1, bottom=0.45, unit="picture"))
     assert tick.corner_px == (106, 0) and rgb_of(tick).min() > 210
+
+
+@pytest.mark.full
+def test_a_span_and_a_frame_folder_are_read_from_s3(s3, video, pictures):  # noqa: F811
+    root = UPath(s3.url)
+    (root / "a b+c.mp4").write_bytes(video.read_bytes())
+    assert cut(root / "a b+c.mp4", start_s=12, end_s=14)[0].mp4 == cut(video, start_s=12, end_s=14)[0].mp4
+    for number in range(12):
+        (root / f"Clip+x/{number}.png").write_bytes(cv2.imencode(".png", pictures[number])[1].tobytes())
+    (clip,) = cut(root / "Clip+x", frame_pattern="*.png", frame_rate=25, is_benchmark=True)
+    assert clip.stamps() == list(range(12))
+
+
+def test_a_store_that_fails_at_any_read_rejects_no_footage(video, monkeypatch):
+    remote = UPath("memory://footage/flaky.mp4")
+    reads, failing_read = [], None
+
+    class Flaky(BytesIO):
+        def read(self, size=-1):
+            reads.append(size)
+            if len(reads) == failing_read:
+                raise ConnectionResetError
+            return super().read(size)
+
+    monkeypatch.setattr(type(remote), "open", lambda *_, **__: Flaky(video.read_bytes()))
+    assert spans(cut(remote, start_s=12, end_s=12.4, is_benchmark=True)) == [(12, 12.4, "clip")]
+    for failing_read in range(1, len(reads) + 1):  # noqa: B007
+        reads.clear()
+        with pytest.raises(ConnectionResetError):
+            cut(remote, start_s=12, end_s=12.4, is_benchmark=True)
