@@ -8,8 +8,11 @@ import pytest
 import rushes
 from rushes.cli.main import main
 from rushes.pipelines import removing
+from rushes.schemas.location import location_of
+from rushes.storage import objects
 from tests.footage import SMALL, shard_bytes, write_video
 from tests.moving_footage import performance, write_copy
+from tests.s3_server import s3  # noqa: F401
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -162,3 +165,14 @@ def test_a_released_dataset_can_be_removed_from_but_scenes_cannot(tmp_path):
     scenes = shutil.copytree(RELEASED / "multicam-1", tmp_path / "scenes")
     assert main(["remove", str(scenes), "--person", "ann"]) == 2
     assert main(["remove", str(tmp_path / "nothing"), "--person", "ann"]) == 2 and not (tmp_path / "nothing").exists()
+
+
+@pytest.mark.full
+def test_removal_works_in_an_object_store(footage, s3):  # noqa: F811
+    output = f"{s3.url}/set"
+    build(footage / "talks.csv", output)
+    keys = removing.remove(output, people="ann").sample_keys
+    root = location_of(output)
+    stored = [objects.read_bytes(root / name) for name in objects.listing(root)]
+    assert len(keys) == 3 and not any(key.encode() in content for key in keys for content in stored)
+    assert build(footage / "talks.csv", output).samples == 3 and not rushes.verify(output)
