@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -93,7 +94,8 @@ def test_a_stop_at_any_step_of_the_commit_loses_nothing(footage, tmp_path, monke
 
         def stopping(action, step=step, calls=calls):
             def stop_or_act(*arguments, **options):
-                if next(calls) >= step:
+                is_status = threading.current_thread().name.endswith("(beat)")
+                if not is_status and next(calls) >= step:
                     raise Killed
                 return action(*arguments, **options)
 
