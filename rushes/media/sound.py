@@ -50,10 +50,13 @@ class SourceSound:
         self._held: _Chunk | None = None
         self._wanted_from_s, self._end_byte = 0.0, math.inf
 
+    def silence(self, duration_s: float) -> Sound:
+        return Sound(np.zeros((self._channels, round(duration_s * self._rate_hz)), np.float32), self._rate_hz)
+
     def between(self, start_s: float, end_s: float, first_byte: int = 0, end_byte: float = math.inf) -> Sound | None:
         """Times are the file's own. They hold within these bytes, and calls must move forward. Gaps are silent."""
         start = round(start_s * self._rate_hz)
-        samples = np.zeros((self._channels, round((end_s - start_s) * self._rate_hz)), np.float32)
+        samples = self.silence(end_s - start_s).samples
         end = start + samples.shape[1]
         self._wanted_from_s, self._end_byte = start_s - WARM_UP_S, end_byte
         self._chunks = self._chunks or self._decoded()

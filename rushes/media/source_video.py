@@ -31,11 +31,14 @@ class SourceVideo:
         deinterlace: Deinterlace = "auto",
         frame_rate: float | None = None,
         origin_s: float | None = None,
+        tick_rate: int = FPS,
     ) -> None:
         """With `frame_rate`, frames are counted and timestamps ignored. With `origin_s`, decoding may start late."""
         self.track = VideoTrack(container)
         self._view, self._deinterlacer, self._frame_rate = view or View(), Deinterlacer(deinterlace), frame_rate
         self._format = container.format.name
+        self._stretch = tick_rate / FPS
+        """Ticks lie 1/25 s apart, so another rate is had by stretching time."""
         self.origin_s = origin_s
         """The file's own time for the first frame shown, once that is decoded."""
         self.pixels = self.track.stream.width * self.track.stream.height
@@ -70,17 +73,17 @@ class SourceVideo:
     def ticks(self, start: int = 0, end: float = math.inf) -> Iterator[Tick]:
         """Raises BadVideoError after the last sound picture if the file cannot be read as far as it should."""
         may_skip = start > 0 and not self._frame_rate and self.origin_s is not None
-        from_s = (self.origin_s or 0) + start / FPS - LEAD_IN_S if may_skip else None
+        from_s = (self.origin_s or 0) + start / FPS / self._stretch - LEAD_IN_S if may_skip else None
         reached_s = 0.0
 
         def noted(frames: Iterator[TimedFrame]) -> Iterator[TimedFrame]:
             nonlocal reached_s
             for timed in frames:
                 reached_s = timed.time_s + timed.duration_s
-                yield timed
+                yield timed._replace(time_s=timed.time_s * self._stretch, duration_s=timed.duration_s * self._stretch)
 
         yield from ticks_of(noted(self._deinterlacer(self._decoded(from_s))), self._view, start, end)
-        if reached_s < min(self.declared_s - TRUNCATION_SLACK_S, (end - 1) / FPS):
+        if reached_s < min(self.declared_s - TRUNCATION_SLACK_S, (end - 1) / FPS / self._stretch):
             detail = f"the pictures end at {reached_s:.2f} s, but the file declares {self.declared_s:.2f} s"
             raise BadVideoError("truncated", detail)
         if not reached_s:
@@ -95,7 +98,8 @@ class SourceVideo:
         may_skip = decoder.name == "h264" and packet_times is None and not self._frame_rate
         notes = PacketNotes(track.stream)
         time_s = None
-        timed_packets = ((self._since_origin_s(packet.pts), packet) for packet in track.packets(from_s))
+        stamped = ((self._since_origin_s(packet.pts), packet) for packet in track.packets(from_s))
+        timed_packets = ((since_s and since_s * self._stretch, packet) for since_s, packet in stamped)
         for packet, is_unshown in chain(flag_unshown(timed_packets), [(None, False)]):
             if may_skip:
                 decoder.skip_frame = "NONREF" if is_unshown and not self._deinterlacer.is_active else "DEFAULT"

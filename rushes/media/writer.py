@@ -32,7 +32,7 @@ def write_clip(
 
 @contextmanager
 def open_clip(
-    path: Path, size_px: tuple[int, int], crf: float, fps: int = FPS, sound: Sound | None = None
+    path: Path, size_px: tuple[int, int], crf: float, fps: int | Fraction = FPS, sound: Sound | None = None
 ) -> Iterator[Callable[[Picture], None]]:
     """Yields the function that adds a picture."""
     with _open_h264(path, size_px, fps, "yuv420p", {"preset": "superfast", "crf": str(crf)}, sound) as write:
@@ -50,10 +50,15 @@ def write_full_chroma_clip(
 
 @contextmanager
 def _open_h264(
-    path: Path, size_px: tuple[int, int], fps: int, pixel_format: str, options: dict[str, str], sound: Sound | None
+    path: Path,
+    size_px: tuple[int, int],
+    fps: int | Fraction,
+    pixel_format: str,
+    options: dict[str, str],
+    sound: Sound | None,
 ) -> Iterator[Callable[[av.VideoFrame], None]]:
     with av.open(f"file:{path}", "w", format="mp4", container_options={"movflags": "+faststart"}) as container:
-        parameters = f"keyint={fps}:{X264_PARAMETERS}"
+        parameters = f"keyint={round(fps)}:{X264_PARAMETERS}"
         stream = container.add_stream("libx264", fps, options=options | {"x264-params": parameters})
         assert isinstance(stream, av.VideoStream)
         (stream.width, stream.height), stream.pix_fmt = size_px, pixel_format
@@ -74,13 +79,49 @@ def _open_h264(
         container.mux(stream.encode())
 
 
+def add_sound(silent_mp4: Path, sounds: Iterable[Sound], path: Path) -> None:
+    """A copy with these stretches of sound, end to end. Only one is held at a time."""
+    with (
+        av.open(f"file:{silent_mp4}", format="mp4") as silent,
+        av.open(f"file:{path}", "w", format="mp4", container_options={"movflags": "+faststart"}) as container,
+    ):
+        video, audio, position = container.add_stream_from_template(silent.streams.video[0]), None, 0
+        packets = (packet for packet in silent.demux(video=0) if packet.pts is not None)
+
+        def copy_pictures(until_s: float) -> None:
+            for packet in packets:
+                time_s, packet.stream = (packet.pts or 0) * packet.time_base, video
+                container.mux(packet)
+                if time_s >= until_s:
+                    return
+
+        for sound in sounds:
+            audio = audio or _sound_stream(container, sound)
+            container.mux(audio.encode(_sound_frame(sound, position)))
+            position += sound.samples.shape[1]
+            copy_pictures(position / sound.rate_hz)
+        if audio:
+            container.mux(audio.encode())
+        copy_pictures(np.inf)
+
+
 def _write_sound(container: OutputContainer, sound: Sound) -> None:
+    stream = _sound_stream(container, sound)
+    container.mux(stream.encode(_sound_frame(sound, 0)))
+    container.mux(stream.encode())
+
+
+def _sound_stream(container: OutputContainer, sound: Sound) -> av.AudioStream:
     channels = len(sound.samples)
     layout = "mono" if channels == 1 else "stereo"
     stream = container.add_stream("aac", sound.rate_hz, options={"aac_coder": "fast"}, layout=layout)
     assert isinstance(stream, av.AudioStream)
     stream.bit_rate = AAC_BITS_PER_CHANNEL_SECOND * channels
+    return stream
+
+
+def _sound_frame(sound: Sound, position: int) -> av.AudioFrame:
+    layout = "mono" if len(sound.samples) == 1 else "stereo"
     frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound.samples, np.float32), format="fltp", layout=layout)
-    frame.rate, frame.pts, frame.time_base = sound.rate_hz, 0, Fraction(1, sound.rate_hz)
-    container.mux(stream.encode(frame))
-    container.mux(stream.encode())
+    frame.rate, frame.pts, frame.time_base = sound.rate_hz, position, Fraction(1, sound.rate_hz)
+    return frame

@@ -1,0 +1,71 @@
+"""Lids and lips. The weights that shut one person's leave another's ajar, or push them through each other."""
+
+import numpy as np
+
+from rushes.preprocessing.faces import topology
+from rushes.preprocessing.head.anchors import load_anchors
+from rushes.preprocessing.head.flame import load_flame
+from rushes.preprocessing.head.flame_files import FlameFiles, FlamePlaces, is_flame
+from rushes.preprocessing.tracking.meshes import FRAMES_PER_BLOCK, track_mesh
+from rushes.schemas.arrays import Floats
+from rushes.schemas.track import Track
+
+UPPER, LOWER = [37, 38, 43, 44, 61, 62, 63], [41, 40, 47, 46, 67, 66, 65]
+"""Of the 68 points: two pairs on each eye's lids, then three on the lips."""
+LIDS, LIPS = slice(0, 4), slice(4, 7)
+SHUT_AND_OPEN_EYE = (0.25, 0.6)
+"""As shares of the person's own gap at rest."""
+SHUT_AND_OPEN_LIPS_M = (0.0005, 0.004)
+"""Beyond the person's own gap at rest."""
+TOUCHING_LIPS_M = 0.0015
+"""The points lie this far apart on lips that touch."""
+PROBE_WEIGHT = 0.05
+WEIGHT_COST_M, GAP_COST = 0.02, 30
+"""Against the root of all vertices' squared travel: the cost of a whole weight, and of missing a gap."""
+
+
+class Closures:
+    """For the head of one track."""
+
+    def __init__(self, track: Track, flame: FlamePlaces = None) -> None:
+        self._posed = track_mesh(track, flame).posed
+        if is_flame(track.head_model):
+            self._corners, self._shares = load_flame(track.head_model, FlameFiles.at(flame)).landmarks()
+        else:
+            anchors = load_anchors()
+            self._corners, self._shares = anchors.vertex_ids[topology.USUAL_68], anchors.shares[topology.USUAL_68]
+        self._rest = np.zeros_like(track.expression[:1])
+        self._rest_gaps_m = self.gaps_m(self._rest)[0]
+
+    def landmarks_m(self, expression: Floats, neck: Floats) -> Floats:
+        """(T, 68, 3) in head axes."""
+        blocks = (np.s_[start : start + FRAMES_PER_BLOCK] for start in range(0, len(neck), FRAMES_PER_BLOCK))
+        corners = (self._posed(expression[block], neck[block])[:, self._corners] for block in blocks)
+        return np.concatenate([(around * self._shares[..., None]).sum(axis=2) for around in corners])
+
+    def gaps_m(self, expression: Floats) -> Floats:
+        heights_m = self.landmarks_m(expression, np.zeros((len(expression), 3)))[..., 1]
+        return heights_m[:, UPPER] - heights_m[:, LOWER]
+
+    def shut(self, gaps_m: Floats) -> Floats:
+        eyes = (gaps_m[:, LIDS] / np.maximum(self._rest_gaps_m[LIDS], 1e-3)).reshape(-1, 2, 2).mean(axis=2)
+        lips_m = gaps_m[:, LIPS] - np.maximum(self._rest_gaps_m[LIPS], TOUCHING_LIPS_M)
+        lids = np.interp(eyes, SHUT_AND_OPEN_EYE, [1, 0]).repeat(2, axis=1)
+        return np.hstack([lids, np.interp(lips_m, SHUT_AND_OPEN_LIPS_M, [1, 0])])
+
+    def mended(self, expression: Floats, driver_gaps_m: Floats, shut: Floats) -> Floats:
+        """The least change of the surface that shuts what the driver shuts, and crosses no further than theirs."""
+        touching_m = np.zeros(len(UPPER))
+        touching_m[LIPS] = np.minimum(self._rest_gaps_m[LIPS], TOUCHING_LIPS_M)
+        gaps_m = self.gaps_m(expression)
+        wanted_m = gaps_m - shut * np.maximum(gaps_m - np.maximum(driver_gaps_m, touching_m), 0)
+        wanted_m = np.maximum(wanted_m, np.minimum(driver_gaps_m, touching_m))
+        return np.asarray(expression + (wanted_m - gaps_m) @ self._weights_per_gap_m())
+
+    def _weights_per_gap_m(self) -> Floats:
+        count = self._rest.shape[1]
+        probes, still = PROBE_WEIGHT * np.eye(count), np.zeros((count, 3))
+        travel = (self._posed(probes, still) - self._posed(self._rest, still[:1])).reshape(count, -1) / PROBE_WEIGHT
+        slopes = GAP_COST * (self.gaps_m(probes) - self._rest_gaps_m) / PROBE_WEIGHT
+        cost = travel.astype(np.float64) @ travel.T + WEIGHT_COST_M**2 * np.eye(count) + slopes @ slopes.T
+        return np.asarray(np.linalg.solve(cost, GAP_COST * slopes).T)
