@@ -102,7 +102,7 @@ class WorkFolder:
         partial = self.scratch / f"{secrets.token_hex(8)}{PARTIAL_SUFFIX}"
         try:
             yield partial
-            if not destination.is_relative_to(self.root):
+            if not str(destination).startswith(f"{self.root}/"):
                 self.check_held()
             objects.upload(partial, destination)
         finally:
