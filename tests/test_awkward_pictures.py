@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.cutting_kit import cut, ffmpeg, needs_ffmpeg, rgb_of, spans, ticks
-from tests.footage import SHARED, decoded, needs_shared, scenery, write_video
+from tests.footage import SHARED, SMALL, decoded, needs_shared, scenery, write_video
 
 AWKWARD = SHARED / "footage/awkward"
 PQ, HLG = 16, 18
@@ -157,6 +157,17 @@ def test_bars_may_come_and_go_and_hold_subtitles(tmp_path):
     assert spans([first, second]) == [(0, 6, "clip"), (6, 8, "clip")]
     assert first.record.crop.model_dump() == {"x": 32, "y": 32, "width": 96, "height": 96}
     assert second.record.crop.height == 160 and decoded(first.mp4)[0, [0, -1]].mean(axis=(1, 2)).min() > 60
+
+
+@pytest.mark.parametrize("barred_shot", [0, 1])
+def test_no_clip_holds_a_dissolve_in_which_bars_come_or_go(tmp_path, barred_shot):
+    first, second = shots = [scenery(1, 85), scenery(2, 85)]
+    for rgb in shots[barred_shot]:
+        rgb[:, :32] = rgb[:, 128:] = 0
+    mixed = [cv2.addWeighted(first[60 + i], 1 - (i + 1) / 26, second[i], (i + 1) / 26, 0) for i in range(25)]
+    path = write_video(tmp_path / "in.mp4", first[:60] + mixed + second[25:])
+    before, after = (piece.record for piece in cut(path, SMALL | {"segment": {"min_seconds": 1}}) if piece.mp4)
+    assert 50 <= before.frames <= 60 and 85 <= after.start_frame <= 95
 
 
 def test_a_dark_background_is_no_bar(tmp_path):

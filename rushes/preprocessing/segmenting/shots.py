@@ -22,6 +22,7 @@ BLANK_LUMA_RANGE = 6
 FROZEN_LUMA_RANGE = 5
 FROZEN_FRAMES = FPS
 SHAKE_SMOOTHING_FRAMES = 3
+FAINT_FADE_FRAMES = 4
 
 
 def judge_shots(glances: Sequence[Glance], config: SegmentConfig) -> Verdicts:
@@ -37,19 +38,25 @@ def judge_shots(glances: Sequence[Glance], config: SegmentConfig) -> Verdicts:
     verdicts.breaks[:] |= (changes > MIN_CUT_CHANGE) & spikes(
         _unlikeness(details), is_new, MIN_CUT_UNLIKENESS, CUT_UNLIKENESS_RATIO, ignored_neighbours=4
     )
-    verdicts.breaks[1:] |= [
-        (a.source_size_px, a.corner_px) != (b.source_size_px, b.corner_px) for a, b in pairwise(glances)
-    ]
+    views = [(glance.source_size_px, glance.corner_px) for glance in glances]
+    is_reframed = np.array([False, *(before != now for before, now in pairwise(views))])
+    verdicts.breaks[:] |= is_reframed
     verdicts.unrest[:] = changes / LIVELY_CHANGE
 
     verdicts.reject(np.array([glance.is_damaged for glance in glances]), "damaged")
     verdicts.reject(np.ptp(lumas, axis=1) <= BLANK_LUMA_RANGE, "blank")
     transitions = find_transitions(details[is_new], thumbs[is_new], verdicts.breaks[is_new])
-    verdicts.reject(transitions[np.cumsum(is_new) - 1], "fade")
+    is_fading = transitions[np.cumsum(is_new) - 1]
+    # Bars come or go a little inside a dissolve, and its faint end then lies in another view.
+    verdicts.reject(is_fading | _near(is_reframed & _near(is_fading)), "fade")
     verdicts.reject(_frozen(lumas), "frozen")
     shifts = np.array([glance.shift for glance in glances]) * ~verdicts.breaks[:, None]
     verdicts.reject(_shake(shifts, is_new) > config.max_shake, "shake")
     return verdicts
+
+
+def _near(frames: Bools) -> Bools:
+    return np.asarray(around(frames.astype(np.float32), FAINT_FADE_FRAMES).any(axis=-1))
 
 
 def _unlikeness(details: Floats) -> Floats:
