@@ -1,4 +1,4 @@
-"""Decoded planes to RGB in one pass, many times as fast as swscale's exact path, and within rounding of it."""
+"""Decoded planes to RGB in one pass: much faster than swscale's exact path, and within rounding of it."""
 
 from typing import Any
 
@@ -57,7 +57,7 @@ def _double(plane: Pixels, row: int, width: int, blended: Ints, wide: Ints) -> N
 
 @intrinsic
 def _convert_lanes(_: Any, luma: Any, blue: Any, red: Any, at: Any, rgb: Any, rgb_at: Any) -> Any:
-    """LANES pixels, in 16-bit vectors that LLVM fits to the processor. numba's own loop takes five times as long."""
+    """LANES pixels, in 16-bit vectors that LLVM fits to the processor. numba's own loop takes twice as long."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def vector(bits: int, lanes: int = LANES) -> Any:
