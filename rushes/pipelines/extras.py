@@ -9,7 +9,9 @@ MODULES_BY_EXTRA = {
     "clips": _CLIPS,
     "portrait": (*_CLIPS, "ai_edge_litert", "numba"),
     "multicam": (*_CLIPS, "anny", "moderngl", "numba", "PIL"),
+    "sample": (*_CLIPS, "ai_edge_litert", "numba", "PIL", "torch", "torchvision", "transformers"),
     "train": (*_CLIPS, "diffusers", "ftfy", "peft", "tensorboard", "torch", "transformers", "xxhash"),
+    "evaluate": (*_CLIPS, "ai_edge_litert", "cdfvd", "numba", "onnx", "onnxruntime", "open_clip", "torchmetrics"),
     "unreal": (*_CLIPS, "numba", "OpenEXR"),
 }
 

@@ -1,0 +1,1 @@
+"""The evaluation protocols, and the metrics that score them."""
