@@ -1,8 +1,10 @@
 """What every runner promises, shown with small stages in real worker processes."""
 
 import os
+import socket
 import subprocess
 import sys
+from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +13,7 @@ import psutil
 import pytest
 
 import rushes
+from rushes.cli.building import config_of
 from rushes.pipelines.runners import open_runner, pool, ray_cluster
 from rushes.pipelines.runners.pool import Node
 from rushes.pipelines.stage import Resources
@@ -227,6 +230,26 @@ def test_a_containers_limits_bound_the_workers(tmp_path, monkeypatch):
 def test_options_for_another_runner_are_refused(options):
     with pytest.raises(ValueError, match=r"address|beam_options"):
         RunnerConfig(**options)
+
+
+def test_the_flag_sets_aside_a_files_options_for_another_runner(tmp_path):
+    file = tmp_path / "cluster.yaml"
+    file.write_text("runner: {backend: ray, address: auto, tries: 3}")
+    configs = [config_of(rushes.ClipsConfig, Namespace(config=file, set=[], runner=flag)) for flag in (None, "local")]
+    assert [config.runner for config in configs] == [
+        RunnerConfig(backend="ray", address="auto", tries=3),
+        RunnerConfig(tries=3),
+    ]
+
+
+@needs_ray
+def test_an_address_with_no_cluster_is_reported_at_once(monkeypatch):
+    monkeypatch.setattr("ray.shutdown", lambda: None)  # Other tests' cluster may be up.
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unheard.getsockname()[1]}"
+        with pytest.raises(SetupError, match=f"cannot join .* {address}"), ray_cluster.joined_cluster(address):
+            pass
 
 
 def test_no_workers_is_bad_usage(run, diary):

@@ -16,12 +16,16 @@ if TYPE_CHECKING:
     from rushes.pipelines.summary import Summary
 
 ConfigT = TypeVar("ConfigT", bound=Section)
+BLANKS_BY_RUNNER = {"ray": "runner.address=null", "beam": "runner.beam_options="}
 
 
 def config_of(kind: type[ConfigT], options: Namespace, *assignments: str) -> ConfigT:
     """From --config, --set and the flags that stand for options."""
-    runner = [f"runner.backend={options.runner}"] if getattr(options, "runner", None) else []
-    return load_config(kind, options.config, [*options.set, *runner, *assignments])
+    chosen = getattr(options, "runner", None)
+    # One file then serves a laptop and a cluster.
+    cleared = [blank for runner, blank in BLANKS_BY_RUNNER.items() if chosen and runner != chosen]
+    runner = [f"runner.backend={chosen}"] if chosen else []
+    return load_config(kind, options.config, [*cleared, *options.set, *runner, *assignments])
 
 
 def add_footage_arguments(command: ArgumentParser) -> None:

@@ -5,6 +5,7 @@ import os
 import secrets
 import signal
 import site
+import socket
 import sys
 import threading
 from collections.abc import Iterator, Mapping
@@ -17,6 +18,7 @@ from rushes.schemas.errors import SetupError
 
 OBJECT_STORE_BYTES = 100_000_000
 """Pixels never pass through Ray."""
+CONNECT_TIMEOUT_S = 20
 NO_CALLS_HOME = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """Whatever its name, it holds on Linux too. Without it Ray listens on every interface."""
@@ -36,8 +38,11 @@ def joined_cluster(address: str) -> Iterator[None]:
         import ray
 
         try:
+            if address != "auto":  # Ray itself would go on trying for many minutes.
+                host, _, port = address.rpartition(":")
+                socket.create_connection((host.strip("[]"), int(port)), CONNECT_TIMEOUT_S).close()
             ray.init(address=address, logging_level=logging.ERROR)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        except (OSError, ValueError, ray.exceptions.RayError) as error:
             raise SetupError(f"cannot join the Ray cluster at {address}: {error}") from None
         yield
 
