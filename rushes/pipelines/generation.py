@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -18,12 +17,14 @@ from rushes.pipelines.progress import Progress
 from rushes.preprocessing.captions import choice
 from rushes.preprocessing.captions.captioner import Captioner, ClipView, Unusable, describe
 from rushes.schemas.arrays import Pixels
-from rushes.schemas.errors import UsageError
+from rushes.schemas.errors import SetupError, UsageError
 from rushes.schemas.generation_config import GenerationConfig, ResultConfig
 from rushes.schemas.model_record import ModelRecord
 from rushes.storage.files import atomic_path
 
 if TYPE_CHECKING:
+    import torch
+
     from rushes.trainers.sampling.generator import Generator
 
 T = TypeVar("T")
@@ -47,13 +48,22 @@ class Models:
                 held, needed = METHOD_NAMES[self.record.method], METHOD_NAMES[method]
                 raise UsageError(f"{weights} holds {held}'s weights, and this needs {needed}'s.")
 
+    @property
+    def device(self) -> "torch.device":
+        import torch
+
+        device = torch.device(self._config.model.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+            raise SetupError(f"model.device is {device}, but torch finds {torch.cuda.device_count()} CUDA GPU(s).")
+        return device
+
     @cached_property
     def generator(self) -> "Generator":
         from rushes.trainers.sampling.generator import Generator
 
         if self.weights is None:
             raise UsageError("Making a video needs a checkpoint.")
-        return Generator.load(self.weights, self._config.model.device, self._config.model.base)
+        return Generator.load(self.weights, self.device, self._config.model.base)
 
     def prompt(self, frames: int, pictures_at: Callable[[list[int]], Pixels], head_motion: str | None) -> str:
         """Of a face, only what it does, and nothing of its looks. Of other footage, the whole caption."""
@@ -69,11 +79,9 @@ class Models:
         return said.text if head_motion is None else said.motion
 
     def drop_captioner(self) -> None:
-        """To leave the GPU to the video model."""
+        """To leave its memory to the video model."""
         self._captioner = []
         gc.collect()
-        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-            torch.cuda.empty_cache()
 
 
 def input_file(path: Path | str) -> Path:

@@ -34,7 +34,7 @@ class SpanConfig(Section):
 class LoadingConfig(Section):
     base: str | None = Field(default=None, description="Where the Wan model is now, if it has moved since training.")
     device: str | None = Field(
-        default=None, pattern=r"^(cpu|mps|cuda(:\d+)?)$", description="Such as `cuda:1`. Unset: a GPU if there is one."
+        default=None, pattern=r"^(cpu|cuda(:\d+)?)$", description="Such as `cuda:1`. Unset: a GPU if there is one."
     )
 
 

@@ -18,7 +18,7 @@ def run(options: Namespace) -> int:
     from rushes.pipelines.extras import require_extra
 
     config = generation_config(AnimateConfig, options)
-    require_extra("portrait")
+    require_extra("sample")
     from rushes.pipelines.animate import Animator
 
     output = options.output or Path(f"{options.portrait.stem}-{options.driver.stem}.mp4")

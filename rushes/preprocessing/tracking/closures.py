@@ -13,7 +13,7 @@ from rushes.schemas.track import Track
 UPPER, LOWER = [37, 38, 43, 44, 61, 62, 63], [41, 40, 47, 46, 67, 66, 65]
 """Of the 68 points: two pairs on each eye's lids, then three on the lips."""
 LIDS, LIPS = slice(0, 4), slice(4, 7)
-SHUT_AND_OPEN_EYE = (0.25, 0.6)
+SHUT_AND_OPEN_EYE = (0.35, 0.65)
 """As shares of the person's own gap at rest."""
 SHUT_AND_OPEN_LIPS_M = (0.0005, 0.004)
 """Beyond the person's own gap at rest."""

@@ -9,7 +9,7 @@ from rushes.geometry.rotations import rigid_transforms, rotation_matrices, rotat
 from rushes.preprocessing.head.flame_files import FlamePlaces, is_flame
 from rushes.preprocessing.head.model import load_head_model
 from rushes.preprocessing.tracking.acting import Acting, sight_axes
-from rushes.preprocessing.tracking.closures import Closures
+from rushes.preprocessing.tracking.closures import LIPS, Closures
 from rushes.schemas.arrays import Floats
 from rushes.schemas.generation_config import RetargetConfig
 from rushes.schemas.track import Track
@@ -18,9 +18,8 @@ MAX_ZOOM = 1.25
 MAX_NECK_BEND_RAD = np.radians(60)
 RESTING_QUANTILE = 0.1
 MAX_RESTING_WEIGHT = 0.3
-"""A weight that never falls below this is an expression that is held, such as a smile, and not the face's shape."""
-UNRESTING = ("eyeLook", "jawOpen", "mouthClose")
-"""Gaze and a dropped jaw are no part of anyone's shape."""
+"""Up to this, a weight's low level is the face's shape. From twice this, all of it is a held expression."""
+MOUTH, SIDEWAYS_GAZE = ("jaw", "mouth"), ("eyeLookIn", "eyeLookOut")
 
 
 def retarget(
@@ -38,7 +37,7 @@ def retarget(
     neck /= np.maximum(np.linalg.norm(neck, axis=1, keepdims=True) / MAX_NECK_BEND_RAD, 1)
 
     closures = Closures(target, flame)
-    expression = _from_rest(acting.expression, portrait.head_model, neutral_frame)
+    expression = _from_rest(acting, portrait.head_model, neutral_frame)
     expression = closures.mended(expression, acting.gaps_m, acting.shut)
     landmarks_px = project(target.intrinsics, transform_points(head_to_camera, closures.landmarks_m(expression, neck)))
     return replace(
@@ -65,15 +64,20 @@ def _within(values: Floats, limit: float) -> Floats:
     return values * min(limit / max(float(np.abs(values).max()), 1e-9), 1)
 
 
-def _from_rest(expression: Floats, head_model: str, neutral_frame: int | None) -> Floats:
+def _from_rest(acting: Acting, head_model: str, neutral_frame: int | None) -> Floats:
     """A fit puts some of a face's shape into weights that never return to zero. Those are taken out."""
-    if is_flame(head_model):
+    expression = acting.expression
+    if is_flame(head_model):  # Its weights are signed, so nothing tells their rest from a habit.
         return expression if neutral_frame is None else expression - expression[neutral_frame]
-    if neutral_frame is None:
-        resting = np.quantile(expression, RESTING_QUANTILE, axis=0)
-        # Up to the limit all is shape, and from twice the limit none.
-        resting = np.clip(2 * MAX_RESTING_WEIGHT - resting, 0, resting)
-        resting *= [not str(name).startswith(UNRESTING) for name in load_head_model(head_model).expression_names]
-    else:
-        resting = expression[neutral_frame]
+    resting = _resting(acting, head_model) if neutral_frame is None else expression[neutral_frame]
     return np.asarray(np.clip(expression - resting, 0, None) / np.maximum(1 - resting, 0.5))
+
+
+def _resting(acting: Acting, head_model: str) -> Floats:
+    """Each weight's low level; the mouth's, only among frames with shut lips."""
+    names = load_head_model(head_model).expression_names.tolist()
+    of_mouth, of_gaze = (np.array([name.startswith(stems) for name in names]) for stems in (MOUTH, SIDEWAYS_GAZE))
+    with_shut_lips = acting.expression[acting.shut[:, LIPS].min(axis=1) > 0.5]
+    resting = np.quantile(acting.expression, RESTING_QUANTILE, axis=0) * ~of_gaze
+    resting[of_mouth] = np.quantile(with_shut_lips, RESTING_QUANTILE, axis=0)[of_mouth] if len(with_shut_lips) else 0
+    return np.asarray(np.minimum(resting, np.maximum(2 * MAX_RESTING_WEIGHT - resting, 0)))
