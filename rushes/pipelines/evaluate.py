@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rushes.shards.dataset import Dataset
     from rushes.trainers.metrics.matching import Entry
 
-REPORT_FILE, INPUTS_FOLDER, CASES_FILE = "scores.json", "inputs", "cases.json"
+REPORT_FILE, CASES_FILE = "scores.json", "cases.json"
 PAPER_SIZE_PX = (512, 512)
 PACKAGES = ("torch", "torchmetrics", "torch_fidelity", "cd-fvd", "timm", "open_clip_torch", "onnxruntime", "pyiqa")
 
@@ -43,12 +43,14 @@ def evaluate(
     truth, folder = _places(protocol, real, generated)
     if checkpoint is not None:
         config = evaluation_videos.suited_to(checkpoint, protocol, truth, config)
+    elif not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder. Put the generated videos there, or give --checkpoint")
+    elif not config.protocol.size_px and (generation := evaluation_videos.generation_in(folder)):
+        config = config.model_copy(update={"protocol": config.protocol.at_size(generation.size_px)})
     cases = cases_of(protocol, truth, config.protocol)
     names = chosen_metrics(protocol, cases[0].is_real_the_truth, config.metrics.names)
     if checkpoint is not None:
         evaluation_videos.generate(checkpoint, protocol, cases, folder, config, progress)
-    elif not folder.is_dir():
-        raise UsageError(f"{folder} is not a folder. Put the generated videos there, or give --checkpoint")
     entries = entries_in(folder, cases, config.protocol)
 
     from rushes.trainers.metrics.scoring import Scorer
@@ -80,7 +82,7 @@ def prepare_evaluation(
     """Writes the list of videos to generate, and their inputs, under `generated`. Returns the list's path."""
     require_extra("evaluate")
     from rushes.pipelines.evaluation_inputs import write_inputs
-    from rushes.trainers.metrics.protocols import cases_of
+    from rushes.trainers.metrics.protocols import INPUTS_FOLDER, cases_of
 
     truth, folder = _places(protocol, real, generated)
     cases = cases_of(protocol, truth, (config or EvaluateConfig()).protocol)

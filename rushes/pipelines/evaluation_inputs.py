@@ -12,6 +12,7 @@ from rushes.media.writer import open_clip
 from rushes.pipelines.progress import Progress
 from rushes.schemas.arrays import Pixels
 from rushes.schemas.conventions import FPS
+from rushes.schemas.errors import UsageError
 from rushes.schemas.evaluation import ProtocolName
 from rushes.storage.files import atomic_path
 from rushes.trainers.metrics.cameras import REQUESTED_SUFFIX
@@ -49,6 +50,8 @@ def write_inputs(cases: Sequence[Case], protocol: ProtocolName, folder: Path, pr
 
 
 def write_frames(path: Path, frames: Iterable[Pixels], case: Case, crf: float) -> None:
+    if any(side % 2 for side in case.size_px):
+        raise UsageError(f"{case.real.video.label} has an odd side, which H.264 cannot. Set protocol.width and height")
     fps = Fraction(case.real.video.shape.fps or FPS).limit_denominator(1001)
     with open_clip(path, case.size_px, crf, fps) as write:
         for rgb in frames:

@@ -18,7 +18,7 @@ from rushes.schemas.model_record import ModelRecord
 from rushes.shards.dataset import Dataset
 from rushes.storage.files import atomic_path, digest_of, file_sha256
 from rushes.trainers.metrics.matching import raise_faults
-from rushes.trainers.metrics.protocols import Case
+from rushes.trainers.metrics.protocols import INPUTS_FOLDER, Case, Take
 from rushes.trainers.metrics.videos import videos_in
 
 GENERATION_FILE, LOCKS_FOLDER = "generation.json", ".locks"
@@ -51,8 +51,7 @@ def suited_to(
         warped_rgb = scene_members.camera_member(1, scene_members.WARPED_COLOUR)
         if takes_warped_rgb(record) and warped_rgb not in real.manifest.members:
             raise UsageError(f"This model takes warped RGB, and {real.root} was built without warp.rgb")
-    sized = options.model_copy(update={"width": data.width_px, "height": data.height_px})
-    return config.model_copy(update={"protocol": sized})
+    return config.model_copy(update={"protocol": options.at_size(size_px)})
 
 
 def generate(
@@ -65,7 +64,7 @@ def generate(
 ) -> None:
     """Several processes may share a folder, such as one for each GPU: each makes what no other has begun."""
     weights, record = _opened(checkpoint, protocol, config)
-    _claim(folder, _generation(weights, record, protocol, cases[0], config))
+    _claim(folder, _generation(weights, record, protocol, cases, config))
     missing = [case for case in cases if not _file_of(case, folder).exists()]
     progress.reuse("generate", len(cases) - len(missing))
     progress.expect("generate", sum(case.frames for case in missing), len(missing))
@@ -108,11 +107,11 @@ def _opened(checkpoint: Path | str, protocol: ProtocolName, config: EvaluateConf
 
 
 def _generation(
-    weights: Path, record: ModelRecord, protocol: ProtocolName, case: Case, config: EvaluateConfig
+    weights: Path, record: ModelRecord, protocol: ProtocolName, cases: Sequence[Case], config: EvaluateConfig
 ) -> Generation:
     from rushes.trainers.models.stored import CHECKPOINT_FILE
 
-    of_footage = ("source", "caption", "camera", "depth") if case.trajectory else ()
+    of_footage = ("source", "caption", "camera", "depth") if cases[0].trajectory else ()
     sections = {"sampling", "output", *of_footage, *(("animate",) if protocol == "cross" else ())}
     neutral = {"sampling": {"branches_at_once", "compile"}, "output": {"overwrite"}}
     settings = config.model_dump(mode="json", include=sections, exclude=neutral)
@@ -120,28 +119,40 @@ def _generation(
     # A checkpoint's record has the checksums of its files.
     digest = file_sha256(weights if weights.is_file() else weights / CHECKPOINT_FILE)
     digests = {name: digest_of(values) for name, values in settings.items()}
-    return Generation(checkpoint_sha256=digest, step=record.step, settings=digests)
+    return Generation(
+        checkpoint_sha256=digest,
+        step=record.step,
+        size_px=cases[0].size_px,
+        settings=digests,
+        inputs={case.name: digest_of(_identity(case.reference), _identity(case.real)) for case in cases},
+    )
+
+
+def _identity(take: Take) -> object:
+    return take.sample.row["digest"] if take.sample else (take.video.shape, Path(take.video.label).stat().st_size)
 
 
 def _claim(folder: Path, wanted: Generation) -> None:
     """Two models' videos, or two samplers', must not be scored as one."""
     folder.mkdir(parents=True, exist_ok=True)
     with _lock(folder, GENERATION_FILE, waits=True):
-        found = generation_in(folder)
-        if found == wanted:
-            return
-        if not videos_in(folder):
-            with atomic_path(folder / GENERATION_FILE) as partial:
-                partial.write_text(wanted.model_dump_json(indent=1) + "\n")
-            return
+        found, present = generation_in(folder), videos_in(folder).keys() - {INPUTS_FOLDER}
+        if present and (made := _difference(found, wanted, present)):
+            raise UsageError(f"{folder} holds videos {made}. Give another folder, or score them without --checkpoint")
+        inputs = (found.inputs if found else {}) | wanted.inputs
+        with atomic_path(folder / GENERATION_FILE) as partial:
+            partial.write_text(wanted.model_copy(update={"inputs": inputs}).model_dump_json(indent=1) + "\n")
+
+
+def _difference(found: Generation | None, wanted: Generation, present: set[str]) -> str | None:
     if found is None:
-        made = "that no checkpoint made here"
-    elif found.checkpoint_sha256 != wanted.checkpoint_sha256:
-        made = f"from another checkpoint, of step {found.step}"
-    else:
-        names = [name for name, digest in wanted.settings.items() if found.settings.get(name) != digest]
-        made = f"made with other settings of {', '.join(names)}"
-    raise UsageError(f"{folder} holds videos {made}. Give another folder, or score them without --checkpoint")
+        return "that no checkpoint made here"
+    if found.checkpoint_sha256 != wanted.checkpoint_sha256:
+        return f"from another checkpoint, of step {found.step}"
+    if names := [name for name, digest in wanted.settings.items() if found.settings.get(name) != digest]:
+        return f"made with other settings of {', '.join(names)}"
+    stale = [name for name, digest in wanted.inputs.items() if name in present and found.inputs.get(name) != digest]
+    return f"made from other real videos, such as {stale[0]}" if stale else None
 
 
 def _lock(folder: Path, name: str, waits: bool) -> FileLock:

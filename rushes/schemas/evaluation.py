@@ -68,6 +68,9 @@ class ProtocolConfig(Section):
             raise ValueError("give width and height together")
         return self
 
+    def at_size(self, size_px: tuple[int, int]) -> Self:
+        return self.model_copy(update={"width": size_px[0], "height": size_px[1]})
+
     @property
     def size_px(self) -> tuple[int, int] | None:
         return (self.width, self.height) if self.width and self.height else None
@@ -111,8 +114,11 @@ class Generation(Section):
 
     checkpoint_sha256: str
     step: int
+    size_px: tuple[int, int]
     settings: dict[str, str]
     """A digest of each group of options that shapes the videos."""
+    inputs: dict[str, str]
+    """A digest of what each video is made from."""
 
 
 class VideoScore(Section):

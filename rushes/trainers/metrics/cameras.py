@@ -1,5 +1,6 @@
 """RE, TE and CamMC, as CamI2V computes them, between the cameras asked for and those estimated from a video."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from zipfile import BadZipFile
@@ -61,7 +62,7 @@ def read_cameras(path: Path) -> Floats:
         matrices = np.asarray(_text_matrices(path) if is_text else _stored_matrices(path), np.float64)
     except FileNotFoundError:
         raise RushesError(f"{path} is missing") from None
-    except (ValueError, TypeError, EOFError, BadZipFile) as error:
+    except (ValueError, TypeError, EOFError, BadZipFile, zlib.error) as error:
         raise RushesError(f"{path} cannot be read as cameras: {error}") from None
     if matrices.shape[1:] not in ((3, 4), (4, 4)) or not np.isfinite(matrices).all():
         raise RushesError(f"{path} must hold a finite 4x4 or 3x4 matrix for each frame. Its shape is {matrices.shape}")

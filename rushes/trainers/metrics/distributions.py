@@ -39,6 +39,8 @@ class Frechet(Estimator):
     def of_the_set(self) -> SetScore:
         if self._scored < 2:
             raise NotComputedError(f"It needs two or more {self.samples} after the first frames, not {self._scored}")
+        if not all(sums.isfinite().all() for sums in self._distance.metric_state.values() if isinstance(sums, Tensor)):
+            raise NotComputedError("Its network's features are not finite. Are its weights sound?")
         # A root of a singular covariance is a little off, enough to take equal sets below zero.
         return SetScore(max(float(self._distance.compute()), 0), self._videos, self._scored)
 

@@ -1,5 +1,6 @@
 """What each protocol asks a method to generate."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,10 @@ from rushes.trainers.loader.items import item_key
 from rushes.trainers.metrics.videos import Video, only_one, stored_video, video_at, videos_in
 
 JOINER = "__"
+UNUSABLE_NAME = re.compile(r"^\.|[/\\\0\ud800-\udfff]")
+"""Hidden, a path, or not UTF-8."""
+INPUTS_FOLDER = "inputs"
+"""Among the generated videos."""
 
 
 class Take(NamedTuple):
@@ -83,8 +88,8 @@ def cases_of(protocol: ProtocolName, real: Dataset | Path, options: ProtocolConf
         else:
             moves = [(take, move) for take in takes for move in dict.fromkeys(options.trajectories)]
             cases = [case(f"{take.name}{JOINER}{move}", take, take, trajectory=move) for take, move in moves]
-    if unsafe := [case.name for case in cases if case.name.startswith(".") or set(case.name) & set("/\\\0")]:
-        raise UsageError(f"{unsafe[0]!r} cannot be the name of a file")
+    if unsafe := [case.name for case in cases if UNUSABLE_NAME.search(case.name)]:
+        raise UsageError(f"{unsafe[0]!r} cannot be the name of a generated video")
     chosen = sorted(cases, key=lambda case: digest_of(options.seed, case.name))[: options.max_videos]
     return sorted(chosen, key=lambda case: case.name)
 
