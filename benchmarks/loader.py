@@ -190,9 +190,11 @@ def report_scenes(folder):
 def report_memory(workers, scratch):
     from tests.loader_sets import multiply, portraits
 
-    loader = rushes.Loader(multiply(portraits(scratch, [5], (16, 16)), 100_000), batch_size=10, workers=workers)
-    sizes_mb = [psutil.Process().memory_info().rss / 1e6 for step, _ in enumerate(loader, 1) if step % 1000 == 0]
-    print("Resident MB after each 10,000 samples:", *(f"{size_mb:.0f}" for size_mb in sizes_mb))
+    root = multiply(portraits(scratch, [1], (16, 16)), 100_000)
+    for step, _ in enumerate(rushes.Loader(root, batch_size=10, workers=workers, signals=["video"]), 1):
+        if step % 500 == 0:
+            resident_mb = psutil.Process().memory_info().rss / 1e6
+            print(f"{10 * step:>7,} samples: {resident_mb:.0f} MB resident, {cpu_s():.0f} s of CPU", flush=True)
 
 
 def main():
