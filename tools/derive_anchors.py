@@ -10,7 +10,6 @@ from rushes.geometry.rasteriser import Rasteriser
 from rushes.geometry.rotations import rigid_transforms, rotation_matrices, transform_points
 from rushes.media.picture import Picture
 from rushes.preprocessing.faces import topology
-from rushes.preprocessing.faces.eyes import with_eyes
 from rushes.preprocessing.faces.networks import FaceNetworks
 from rushes.preprocessing.faces.patches import Patch
 from rushes.preprocessing.faces.weights import ensure_networks
@@ -64,7 +63,7 @@ def observe(head: HeadModel) -> tuple[Floats, Floats]:
         for detection in networks.detect(picture, Patch(SIZE_PX / 2, SIZE_PX / 2, SIZE_PX))[:1]:
             face = networks.face_points(picture, networks.face_points(picture, detection.patch).next_patch)
             projected.append(project(INTRINSICS, view))
-            found.append(with_eyes(networks, [picture], face.points[None])[0, :, :2])
+            found.append(face.points[:, :2])
     return np.array(projected), np.array(found)
 
 

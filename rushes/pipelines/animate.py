@@ -156,9 +156,8 @@ class Animator:
         tracker = CropTracker(self.config.track, self._data)
         crop_scale = self._data.crop_scale if self._data else None
         ensure_networks()
-        return FaceReader(
-            FaceNetworks(), tracker, crop_scale or FaceConfig().crop_scale, self.config.animate, self._flame
-        )
+        networks = FaceNetworks(self.config.track.landmarker)
+        return FaceReader(networks, tracker, crop_scale or FaceConfig().crop_scale, self.config.animate, self._flame)
 
     def _retargeted(self, own_track: Track, acting: Acting, start_s: float) -> Track:
         neutral_s = self.config.animate.neutral_s

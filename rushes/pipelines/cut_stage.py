@@ -1,6 +1,8 @@
 """The stages that cut footage into clips."""
 
+import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rushes.pipelines.stage import AnyStage, Outputs, RecordStage
@@ -45,26 +47,36 @@ class SplitStage(RecordStage[Source, None]):
 class CutStage(RecordStage[Source | SourcePart, "FaceNetworks | None"]):
     """Everything that needs the source's pixels. With `face`, the clips are portraits."""
 
-    name, version, output = "cut", 2, Clip
+    name, version, output = "cut", 3, Clip
     packages = ("av", "numpy")
 
     video: VideoConfig
     segment: SegmentConfig
     face: FaceConfig | None = None
+    landmarker: Path | None = None
+
+    def settings(self) -> dict[str, Any]:
+        """The landmarker counts by its content, as a model."""
+        return {name: value for name, value in super().settings().items() if name != "landmarker"}
 
     def models(self) -> dict[str, ModelVersion]:
+        if self.landmarker:
+            revision = hashlib.sha256(weights.landmarker_v2(self.landmarker)).hexdigest()
+            return {"face_points": ModelVersion(name="face-landmarker-v2", revision=revision)}
         return {"face_points": ModelVersion(name="mediapipe", revision=weights.MEDIAPIPE_VERSION)} if self.face else {}
 
     def prepare(self) -> None:
         if self.face:
             weights.ensure_networks()
+        if self.landmarker:
+            self.setup()  # A wrong file stops the run now, not in every worker.
 
     def setup(self) -> "FaceNetworks | None":
         if self.face is None:
             return None
         from rushes.preprocessing.faces.networks import FaceNetworks
 
-        return FaceNetworks()
+        return FaceNetworks(self.landmarker)
 
     def process(self, tools: "FaceNetworks | None", record: Source | SourcePart, context: TaskContext) -> Outputs:
         from rushes.preprocessing.cutting import SourceCutter
@@ -97,5 +109,5 @@ def _crashed(part: SourcePart, detail: str) -> Rejection:
 
 def cut_stages(config: ClipsConfig) -> list[AnyStage]:
     """From sources to clips."""
-    face = config.face if isinstance(config, PortraitConfig) else None
-    return [SplitStage(config.video, config.segment), CutStage(config.video, config.segment, face)]
+    for_faces = (config.face, config.track.landmarker) if isinstance(config, PortraitConfig) else (None, None)
+    return [SplitStage(config.video, config.segment), CutStage(config.video, config.segment, *for_faces)]

@@ -20,6 +20,10 @@ class TrackConfig(Section):
     field_of_view_deg: float = Field(
         default=18, ge=5, le=60, description="Field of view of the camera that `landmarks` assumes for a clip."
     )
+    landmarker: Path | None = Field(
+        default=None,
+        description="Your `face_landmarker.task`: Face Landmarker v2 then finds the face's points, more slowly.",
+    )
     min_confidence: float = Field(
         default=0.7, ge=0, le=1, description="A clip is rejected if the confidence of any frame is lower."
     )

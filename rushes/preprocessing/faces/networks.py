@@ -1,14 +1,14 @@
-"""The three networks, with the input ranges and anchors of MediaPipe's own graphs."""
+"""The detector and the points network, with the input ranges and anchors of MediaPipe's own graphs."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
 from rushes.media.picture import Picture
 from rushes.preprocessing.faces import topology, weights
+from rushes.preprocessing.faces.landmarkers import AttentionMesh, Landmarker, LandmarkerV2
+from rushes.preprocessing.faces.litert import Network
 from rushes.preprocessing.faces.patches import Patch, patch_around
 from rushes.schemas.arrays import Floats
 
@@ -28,23 +28,23 @@ class Detection:
 @dataclass(frozen=True)
 class FacePoints:
     points: Floats
-    """(468, 3) in picture pixels; z, at the same scale, grows away from the camera."""
+    """(470, 3) in picture pixels; z, at the same scale, grows away from the camera."""
     presence_logit: float
     next_patch: Patch
     """The patch that frames these points as the network likes."""
 
 
 class FaceNetworks:
-    def __init__(self) -> None:
-        self._detector = _Network(weights.DETECTOR, lowest_input=-1)
-        self._landmarks = _Network(weights.LANDMARKS, lowest_input=0)
-        self._iris = _Network(weights.IRIS, lowest_input=0)
+    def __init__(self, landmarker: Path | None = None) -> None:
+        """`landmarker`: a file of Face Landmarker v2, to find the points in place of the default network."""
+        self._detector = Network(weights.network_path(weights.DETECTOR).read_bytes(), lowest_input=-1)
+        self._landmarker = _landmarker(landmarker)
         cells = (np.arange(48) + 0.5) / 48
         self._anchors = np.stack(np.meshgrid(cells, cells), axis=-1).reshape(-1, 2)
 
     def detect(self, picture: Picture, view: Patch) -> list[Detection]:
         """The faces in an upright view, surest first."""
-        regressions, logits = self._detector(picture, view)
+        regressions, logits = self._detector.look(picture, view)
         likely = np.flatnonzero(logits > MIN_DETECTION_LOGIT)
         likely = likely[np.argsort(-logits[likely], kind="stable")]
         raw = regressions.reshape(-1, 8, 2)[likely] / self._detector.size_px
@@ -62,19 +62,12 @@ class FaceNetworks:
         return detections
 
     def face_points(self, picture: Picture, patch: Patch) -> FacePoints:
-        raw, presence = self._landmarks(picture, patch)
-        points = raw.reshape(-1, 3) / self._landmarks.size_px
+        points, presence_logit = self._landmarker(picture, patch)
         points[:, :2] = patch.place(points[:, :2])
         points[:, 2] *= patch.side
         flat = points[:, :2]
         eye_corners = flat[topology.RIGHT_EYE_OUTER], flat[topology.LEFT_EYE_OUTER]
-        return FacePoints(points, float(presence[0]), patch_around(flat, *eye_corners, FACE_PATCH_SCALE))
-
-    def eye_points(self, picture: Picture, patch: Patch) -> Floats:
-        """(17, 2) in patch coordinates: the lids, then the iris centre. The outer corner must be on the left."""
-        contours, iris = self._iris(picture, patch)
-        lids = contours.reshape(-1, 3)[: len(topology.RIGHT_EYE), :2]
-        return np.vstack([lids, iris[:2]]) / self._iris.size_px
+        return FacePoints(points, presence_logit, patch_around(flat, *eye_corners, FACE_PATCH_SCALE))
 
 
 def box_overlaps(box: Floats, boxes: Floats) -> Floats:
@@ -84,31 +77,11 @@ def box_overlaps(box: Floats, boxes: Floats) -> Floats:
     return np.asarray(shared / np.maximum(areas - shared, 1e-9))
 
 
-class _Network:
-    def __init__(self, name: str, lowest_input: float) -> None:
-        self._interpreter = Interpreter(model_content=weights.network_path(name).read_bytes(), num_threads=1)
-        _allocate_quietly(self._interpreter)
-        (details,) = self._interpreter.get_input_details()
-        self.size_px = int(details["shape"][1])
-        self._input = self._interpreter.tensor(details["index"])
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
-        self._lowest_input = np.float32(lowest_input)
-
-    def __call__(self, picture: Picture, patch: Patch) -> list[Floats]:
-        np.multiply(patch.rgb(picture, self.size_px), (1 - self._lowest_input) / np.float32(255), out=self._input()[0])
-        if self._lowest_input:
-            self._input()[0] += self._lowest_input
-        self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
-
-
-def _allocate_quietly(interpreter: Interpreter) -> None:
-    """LiteRT announces its CPU back end on stderr from C++, and has no switch for that."""
-    stderr = os.dup(2)
+def _landmarker(path: Path | None) -> Landmarker:
+    if path is None:
+        return AttentionMesh(*(weights.network_path(part).read_bytes() for part in (weights.TRUNK, weights.CLOSE_UPS)))
+    content = weights.landmarker_v2(path)
     try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        interpreter.allocate_tensors()
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
+        return LandmarkerV2(content)
+    except (ValueError, RuntimeError):
+        raise weights.not_landmarker_v2(path) from None

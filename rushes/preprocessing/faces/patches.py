@@ -16,26 +16,16 @@ class Patch:
     centre_y: float
     side: float
     angle_rad: float = 0.0
-    mirrored: bool = False
 
     def to_picture(self) -> Floats:
         """(2, 3): from patch coordinates, 0 to 1, to picture pixels."""
         cos, sin = self.side * math.cos(self.angle_rad), self.side * math.sin(self.angle_rad)
-        across_x, across_y = (-cos, -sin) if self.mirrored else (cos, sin)
-        return np.array(
-            [
-                [across_x, -sin, self.centre_x - (across_x - sin) / 2],
-                [across_y, cos, self.centre_y - (across_y + cos) / 2],
-            ]
-        )
+        return np.array([[cos, -sin, self.centre_x - (cos - sin) / 2], [sin, cos, self.centre_y - (sin + cos) / 2]])
 
     def place(self, points: Floats) -> Floats:
         """Points (N, 2) in patch coordinates, as picture pixels."""
         matrix = self.to_picture()
         return points @ matrix[:, :2].T + matrix[:, 2]
-
-    def luma(self, picture: Picture, size_px: int) -> Pixels:
-        return _warp(picture.y, self.to_picture(), size_px, border=16)
 
     def rgb(self, picture: Picture, size_px: int) -> Pixels:
         """Black outside the picture. OpenCV converts by BT.601; the networks do not notice the slight tint."""
@@ -46,11 +36,11 @@ class Patch:
         return np.asarray(cv2.cvtColor(packed, cv2.COLOR_YUV2RGB_I420), np.uint8)
 
 
-def patch_around(points: Floats, left: Floats, right: Floats, scale: float, mirrored: bool = False) -> Patch:
+def patch_around(points: Floats, left: Floats, right: Floats, scale: float) -> Patch:
     """`scale` times the points' bounding square, turned so that `left` and `right` lie level."""
     (x0, y0), (x1, y1) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
     angle_rad = math.atan2(right[1] - left[1], right[0] - left[0])
-    return Patch((x0 + x1) / 2, (y0 + y1) / 2, scale * max(x1 - x0, y1 - y0, 1.0), angle_rad, mirrored)
+    return Patch((x0 + x1) / 2, (y0 + y1) / 2, scale * max(x1 - x0, y1 - y0, 1.0), angle_rad)
 
 
 def _warp(plane: Pixels, unit_to_plane: Floats, size_px: int, border: int) -> Pixels:

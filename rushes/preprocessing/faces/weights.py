@@ -9,21 +9,25 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 
-from rushes.schemas.errors import SetupError
+from rushes.schemas.errors import SetupError, UsageError
 from rushes.storage.cache import cache_folder
 from rushes.storage.files import atomic_path, file_sha256
 
 MEDIAPIPE_VERSION = "0.10.21"
 DETECTOR = "face_detection/face_detection_full_range_sparse.tflite"
-LANDMARKS = "face_landmark/face_landmark.tflite"
-IRIS = "iris_landmark/iris_landmark.tflite"
+LANDMARKS = "face_landmark/face_landmark_with_attention.tflite"
 SHA256 = {
     DETECTOR: "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
-    LANDMARKS: "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
-    IRIS: "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+    LANDMARKS: "e06a804e0144f9929eda782122916b35d60c697c3c9344013ca2bbe76a6ce2b4",
 }
+TRUNK, CLOSE_UPS = "mesh_trunk.tflite", "mesh_close_ups.tflite"
+# The tensors of LANDMARKS at which each part starts and ends: picture to mesh, presence and features; and the three
+# close-ups to lips, right eye, left eye, right iris and left iris.
+PARTS = {TRUNK: ([0], [186, 710, 35]), CLOSE_UPS: ([199, 200, 201], [684, 687, 693, 690, 696])}
+V2_MEMBER, V2_MAX_BYTES = "face_landmarks_detector.tflite", 100_000_000
 # Only data is taken from the wheel, so this one serves every machine, even those for which none was built.
 WHEEL_TAGS = ["--only-binary=:all:", "--platform=manylinux_2_28_x86_64", "--python-version=3.11"]
 
@@ -33,8 +37,35 @@ def network_path(network: str) -> Path:
 
 
 def ensure_networks() -> None:
-    if all(network_path(name).exists() and file_sha256(network_path(name)) == sha for name, sha in SHA256.items()):
-        return
+    if not all(network_path(name).exists() and file_sha256(network_path(name)) == sha for name, sha in SHA256.items()):
+        _download()
+    if not all(network_path(name).exists() for name in PARTS):
+        from rushes.preprocessing.faces.litert import parsed, part_of
+
+        whole = parsed(network_path(LANDMARKS).read_bytes())
+        for name, (inputs, outputs) in PARTS.items():
+            with atomic_path(network_path(name)) as partial:
+                partial.write_bytes(part_of(whole, inputs, outputs))
+
+
+def landmarker_v2(path: Path) -> bytes:
+    """The points network in a Face Landmarker task file."""
+    try:
+        with zipfile.ZipFile(path) as task:
+            if task.getinfo(V2_MEMBER).file_size <= V2_MAX_BYTES:
+                return task.read(V2_MEMBER)
+    except OSError as error:
+        raise UsageError(f"track.landmarker: {path} cannot be read ({error.strerror})") from None
+    except (zipfile.BadZipFile, zlib.error, KeyError):
+        pass
+    raise not_landmarker_v2(path)
+
+
+def not_landmarker_v2(path: Path) -> UsageError:
+    return UsageError(f"track.landmarker: {path} is damaged, or is not MediaPipe's face_landmarker.task")
+
+
+def _download() -> None:
     requirement, folder = f"mediapipe=={MEDIAPIPE_VERSION}", network_path(DETECTOR).parent
     logging.getLogger("rushes").info("Downloading the face networks (%s, 36 MB), once, into %s", requirement, folder)
     with tempfile.TemporaryDirectory() as scratch:

@@ -9,7 +9,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from rushes.media.picture import Picture, Resizer
 from rushes.preprocessing.faces import topology
-from rushes.preprocessing.faces.eyes import with_eyes
 from rushes.preprocessing.faces.follower import DETECTION_INTERVAL, MAX_MISSED_DETECTIONS, FaceFollower, Sighting
 from rushes.preprocessing.faces.networks import FaceNetworks
 from rushes.preprocessing.segmenting.face_region import FaceRegion, RegionKeeper
@@ -50,7 +49,7 @@ class FaceFrame:
 
 class FaceFramer:
     def __init__(self, networks: FaceNetworks, config: FaceConfig, clip_side_px: int) -> None:
-        self._networks, self._config, self._clip_side_px = networks, config, clip_side_px
+        self._config, self._clip_side_px = config, clip_side_px
         self._follower = FaceFollower(networks, config.min_size_px)
         self._regions = RegionKeeper(clip_side_px)
         self._resize = Resizer()
@@ -115,16 +114,14 @@ class FaceFramer:
         crop = Crop(x=x, y=y, width=side, height=side)
         pictures = [self._resize(face.region.cropped(crop), self._clip_side_px, self._clip_side_px) for face in faces]
         points = (np.stack([face.points for face in faces]) - [x, y, 0]) * (self._clip_side_px / side)
-        arrays = face_arrays(self._networks, pictures, points, [face.presence_logit for face in faces])
+        arrays = face_arrays(points, [face.presence_logit for face in faces])
         face_px = round(float(np.median([face.head.face_px for face in faces])), 1)
         return Framed(crop, pictures, {"face_px": face_px}, arrays)
 
 
-def face_arrays(
-    networks: FaceNetworks, pictures: list[Picture], points: Floats, presence_logits: list[float]
-) -> dict[str, Floats]:
+def face_arrays(points: Floats, presence_logits: list[float]) -> dict[str, Floats]:
     return {
-        "face_points_px": with_eyes(networks, pictures, points.astype(np.float32)),
+        "face_points_px": points.astype(np.float32),
         "presence": 1 / (1 + np.exp(-np.array(presence_logits))),
     }
 

@@ -31,5 +31,5 @@ class WholeFaceFramer(CentreFramer):
         logits = [face.presence_logit if face else ABSENT_LOGIT for face in faces]
         heights_px = np.linalg.norm(points[:, topology.FOREHEAD] - points[:, topology.CHIN], axis=1)
         face_px = round(float(np.median(heights_px)) * framed.crop.height / framed.pictures[0].height, 1)
-        arrays = face_arrays(self._networks, framed.pictures, points, logits)
+        arrays = face_arrays(points, logits)
         return Framed(framed.crop, framed.pictures, {"face_px": face_px}, arrays)

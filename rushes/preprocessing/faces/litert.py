@@ -1,0 +1,78 @@
+"""Running a TFLite network, or a part of one, on one thread."""
+
+import copy
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from rushes.media.picture import Picture
+from rushes.preprocessing.faces.patches import Patch
+from rushes.schemas.arrays import Floats
+
+
+class Network:
+    def __init__(self, content: bytes, lowest_input: float = 0) -> None:
+        self._interpreter = Interpreter(model_content=content, num_threads=1)
+        _allocate_quietly(self._interpreter)
+        inputs = self._interpreter.get_input_details()
+        self.size_px = int(inputs[0]["shape"][1])
+        self._inputs = [self._interpreter.tensor(details["index"]) for details in inputs]
+        outputs = self._interpreter.get_output_details()
+        self._outputs = [details["index"] for details in outputs]
+        self.output_sizes = [int(details["shape"].prod()) for details in outputs]
+        self._lowest_input = np.float32(lowest_input)
+
+    def look(self, picture: Picture, patch: Patch) -> list[Floats]:
+        scale = (1 - self._lowest_input) / np.float32(255)
+        np.multiply(patch.rgb(picture, self.size_px), scale, out=self._inputs[0]()[0])
+        if self._lowest_input:
+            self._inputs[0]()[0] += self._lowest_input
+        return self._run()
+
+    def run(self, inputs: Sequence[Floats]) -> list[Floats]:
+        for tensor, values in zip(self._inputs, inputs, strict=True):
+            tensor()[0] = values
+        return self._run()
+
+    def _run(self) -> list[Floats]:
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
+
+
+def parsed(content: bytes) -> Any:
+    from ai_edge_litert.schema_py_generated import ModelT
+
+    return ModelT.InitFromPackedBuf(content, 0)
+
+
+def part_of(model: Any, inputs: list[int], outputs: list[int]) -> bytes:
+    """The operators of a `parsed` model that lead from these tensors to those, as a model of their own."""
+    import flatbuffers
+
+    part, graph = copy.copy(model), copy.copy(model.subgraphs[0])
+    needed, operators = set(outputs), []
+    for operator in reversed(graph.operators):
+        if needed.intersection(operator.outputs).difference(inputs):
+            needed.update(operator.inputs)
+            operators.append(operator)
+    graph.operators, graph.inputs, graph.outputs = operators[::-1], inputs, outputs
+    part.subgraphs = [graph]
+    builder = flatbuffers.Builder(1 << 22)
+    builder.Finish(part.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
+def _allocate_quietly(interpreter: Interpreter) -> None:
+    """LiteRT announces its CPU back end on stderr from C++, and has no switch for that."""
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        interpreter.allocate_tensors()
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
