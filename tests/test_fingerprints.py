@@ -99,3 +99,12 @@ def test_unchanged_files_are_not_opened_and_nothing_is_written(tmp_path, run, mo
 def test_damaged_fingerprints_are_taken_again(tmp_path, run):
     put(tmp_path / "in/a.mp4", LARGE), put(tmp_path / "work/fingerprints.json", '{"prints": {"a": [1')
     assert run() == {"a.mp4": released_key(LARGE)}
+
+
+def test_no_path_is_kept_and_footage_that_a_run_leaves_out_is_still_known(tmp_path, run):
+    file = put(tmp_path / "in/ada-lovelace.mp4", LARGE)
+    first = run()[file.name]
+    found_in(put(tmp_path / "other.mp4"), work=tmp_path / "work").remember(tmp_path / "work")
+    assert "lovelace" not in (tmp_path / "work/fingerprints.json").read_text()
+    put(file, EDITED)
+    assert found_in(file, work=tmp_path / "work").sources[0].labels.recording == first

@@ -64,10 +64,12 @@ class Fingerprints:
         self._owners: dict[str, str] = {}
         """By sample: the checksum of the content whose key it is. Empty if that content is gone."""
         self._fresh: dict[str, Footage] = {}
+        self._stored: dict[str, Print] = {}
+        """By `_veiled` name."""
         if work is not None:
             with suppress(ValueError, LookupError, TypeError):
                 stored = json.loads(objects.read_if_present(work / MEMORY_FILE) or b"")
-                self.prints = {name: Print(*values) for name, values in stored["prints"].items()}
+                self._stored = {name: Print(*values) for name, values in stored["prints"].items()}
                 self._owners = stored["owners"]
 
     def take(self, entries: Iterable[Entry]) -> None:
@@ -75,6 +77,8 @@ class Fingerprints:
         footage = {name_of_content(entry): Footage(entry.path, entry.frames) for entry in entries}
         stamps = {}
         for name, piece in footage.items():
+            if stored := self._stored.get(_veiled(name)):
+                self.prints[name] = stored
             try:
                 stamp = self._stamp(piece)
             except OSError as error:
@@ -101,8 +105,9 @@ class Fingerprints:
             if checksum:
                 self.prints[name] = self.prints[name]._replace(checksum=checksum)
                 self._owners.setdefault(self.prints[name].sample, checksum)
+        self._stored.update((_veiled(name), taken) for name, taken in self.prints.items())
         with WorkFolder(work).writing(work / MEMORY_FILE) as partial:
-            partial.write_text(json.dumps({"prints": self.prints, "owners": self._owners}), encoding="ascii")
+            partial.write_text(json.dumps({"prints": self._stored, "owners": self._owners}), encoding="ascii")
         self._fresh.clear()
 
     def _take_anew(self, footage: dict[str, Footage], stamps: dict[str, Stamp]) -> None:
@@ -160,6 +165,11 @@ class Fingerprints:
             checksum = _checksum(self._fresh[name])
             return checksum if self._stamp(self._fresh[name]) == self.prints[name][:3] else ""
         return ""
+
+
+def _veiled(name: str) -> str:
+    """A path may name a person, and this memory outlives `rushes remove`."""
+    return hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def _sample(footage: Footage, size_bytes: int) -> str:
