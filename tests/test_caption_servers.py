@@ -99,6 +99,7 @@ def test_a_job_waits_for_a_server_that_restarts():
     [
         ((502, {}, "bad gateway"), "has failed for .* HTTP 502"),
         (completion(""), "answers are empty"),
+        (completion("!" * 60, "length"), "have no words"),
         (completion("<think>Hm", "length"), "max_tokens thinking"),
         ((400, {}, "At most 1 image(s) may be provided"), "At most 1 image"),
         ((401, {}, f"Incorrect key {KEY}"), r"Incorrect key \[key\].*OPENAI_API_KEY"),
@@ -187,3 +188,11 @@ def test_a_real_server_sees_the_pictures(tmp_path):
     assert "red" in red.text.lower()
     assert "blue" in blue.text.lower()
     assert sampled.text
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "ALL_PROXY"])
+def test_frames_for_this_machine_go_through_no_proxy(monkeypatch, variable):
+    with CaptionServer() as proxy, CaptionServer() as server:
+        monkeypatch.setenv(variable, proxy.url.removesuffix("/v1"))
+        monkeypatch.delenv("no_proxy", raising=False), monkeypatch.delenv("NO_PROXY", raising=False)
+        assert appearances(server.url) == ["A green wall.", "A blue wall."]

@@ -49,7 +49,7 @@ class ServedCaptioner:
     def _ask(self, pictures: _Parts, question: str, seed: int | None) -> Answer:
         try:
             answer = self._complete(pictures, question, seed)
-            if not answer.text:  # That is held against a clip only if the server answers for another picture.
+            if not _has_words(answer):  # That is held against a clip only if the server answers for another picture.
                 self._control()
                 answer = self._complete(pictures, question, seed)
         except RefusedError as refusal:
@@ -60,8 +60,8 @@ class ServedCaptioner:
 
     def _control(self) -> None:
         red = np.full((self._config.frames, 64, 64, 3), (200, 30, 30), np.uint8)
-        if not self._complete(_image_parts(red), _CONTROL_QUESTION, None).text:
-            raise OutageError("its answers are empty")
+        if not _has_words(self._complete(_image_parts(red), _CONTROL_QUESTION, None)):
+            raise OutageError("its answers are empty, or have no words")
 
     def _complete(self, pictures: _Parts, question: str, seed: int | None) -> Answer:
         # Pictures come first, so that the server's prefix cache looks at them once for all questions.
@@ -97,6 +97,11 @@ class ServedCaptioner:
         if len(names) != 1:
             raise UsageError(f"Set caption.model: {self._server.url} lists {', '.join(names[:20]) or 'no model'}")
         return names[0]
+
+
+def _has_words(answer: Answer) -> bool:
+    """A model whose numbers have overflowed repeats its first token, which is mostly `!`."""
+    return any(map(str.isalpha, answer.text))
 
 
 def _image_parts(clip: Frames) -> _Parts:

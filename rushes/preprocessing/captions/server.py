@@ -7,7 +7,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -66,6 +68,8 @@ class Server:
             raise SetupError(f"{config.key_variable} holds characters that a key cannot have")
         self._session = requests.Session()
         self._session.mount(self.url, HTTPAdapter(pool_maxsize=config.concurrency))
+        # Clusters often set a proxy for everything. It would get the frames and the key, and not find this machine.
+        self._proxies = dict.fromkeys(("http", "https", "all"), "") if _is_loopback(self.url) else {}
         self._quiet_until_s = 0.0
         self._failure: SetupError | None = None
         self._given_up = threading.Event()
@@ -103,6 +107,7 @@ class Server:
                 auth=self._signed,
                 timeout=self._config.timeout_s,
                 allow_redirects=False,
+                proxies=dict(self._proxies),
             )
         except requests.exceptions.SSLError:
             raise SetupError(f"No secure connection to {self.url}. REQUESTS_CA_BUNDLE names certificates.") from None
@@ -147,6 +152,13 @@ class Server:
         if now_s + outage.retry_after_s > failing_since_s + FIRST_CONTACT_S and now_s > self._warned_s + 60:
             self._warned_s = now_s
             logging.getLogger("rushes").warning("Waiting for the caption server %s: %s", self.url, outage)
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    return host == "localhost"
 
 
 def _retry_after_s(reply: requests.Response) -> float:
