@@ -295,3 +295,21 @@ def test_corpora_mix_under_one_root(tmp_path):
     put(tmp_path / "c/RD_Radio1_000.mp4"), put(tmp_path / "CelebV-HQ/M2Ohb0FAaJU_1.mp4"), put(tmp_path / "e/home.mov")
     counts = {corpus: count.found for corpus, count in found_in(tmp_path).counts.items()}
     assert counts == {"": 1, "celebv-hq": 1, "hdtf": 1, "nersemble": 1, "vfhq": 1}
+
+
+def test_a_download_is_known_under_the_name_that_yt_dlp_gives_it(tmp_path):
+    put_hdtf_annotations(tmp_path, "00:05-00:10", {0: "10 50 20 50"}, 720)
+    put(tmp_path / "celebvhq_info.json", {"clips": {"M2Ohb0FAaJU_1": celebv_clip()}})
+    put(tmp_path / "Weekly address [live] [abcdefghijk].webm"), put(tmp_path / "Q & A [M2Ohb0FAaJU].mkv")
+    found = found_in(tmp_path)
+    assert {name: source.reading.end_s for name, source in by_name(found).items()} == {
+        "WDA_AdaLovelace0_0": 10,
+        "M2Ohb0FAaJU_1": 4,
+    }
+    assert not found.unusable
+
+
+def test_vfhq_without_a_test_set_says_so(tmp_path):
+    put_frames(tmp_path / "held_out" / CLIP)
+    assert any("corpus.vfhq_test_folder" in note for note in found_in(tmp_path, frame_rate=25).notes)
+    assert not found_in(tmp_path, frame_rate=25, vfhq_test_folder="held_out").notes

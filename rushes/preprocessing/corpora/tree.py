@@ -32,6 +32,8 @@ FOLDERS_ABOVE = 3
 """How far above an input its corpus's annotations are looked for."""
 MAX_FOLDERS_ASKED = 64
 CHUNKS = 256
+_TITLED = re.compile(r".*\[([\w-]{11})\]")
+"""How yt-dlp names a download unless told otherwise. It counts under the video's id."""
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
@@ -105,7 +107,9 @@ class Tree:
         found = defaultdict(list)
         for path in sorted(self.videos):
             if not path.lower().endswith(SOUND_SUFFIXES):
-                found[stem_of(path)].append(path)
+                stem = stem_of(path)
+                titled = stem.endswith("]") and _TITLED.fullmatch(stem)
+                found[titled[1] if titled else stem].append(path)
         return dict(found)
 
     def nearby(self, *names: str) -> list[str]:

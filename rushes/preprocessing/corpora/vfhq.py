@@ -26,6 +26,7 @@ from rushes.schemas.sources import Labels, Reading, Window
 from rushes.storage import objects
 
 CORPUS = "vfhq"
+NO_TEST_SET = "No VFHQ clip is held out as its test set, as none lies in the folder that corpus.vfhq_test_folder means"
 _NAME = re.compile(r"Clip\+([\w-]+)\+P(\d+)\+C(\d+)\+F(\d+)-(\d+)")
 _NESTED = re.compile(r"/([\w-]{11})/P(\d+)/C(\d+)$")
 _TEST_ARCHIVE = re.compile(r"vfhq[-_ ]?(\d+[-_])?test(set)?([-_].*)?", re.IGNORECASE)
@@ -78,10 +79,12 @@ def read_vfhq(tree: Tree, config: CorpusConfig, findings: Findings) -> None:
     present = {*copies, *(name for name in metas if name.youtube_id in whole)}
     files = [metas[name] for name in present if name in metas]
     read = dict(zip(files, in_threads(_meta_or_fault, files), strict=True))
+    has_test = False
     for name in sorted({*inside, *present}):
         meta_file, places, raws = metas.get(name, ""), copies.get(name, []), whole.get(name.youtube_id, [])
         tree.videos.difference_update(raws)
         is_test = any(_is_test(path, tree, config) for path in [*places, meta_file])
+        has_test |= is_test
         labels = Labels(
             corpus=CORPUS,
             name=str(name),
@@ -120,6 +123,8 @@ def read_vfhq(tree: Tree, config: CorpusConfig, findings: Findings) -> None:
             # The first and last frames that a name gives may belong to other shots.
             reading = Reading(start_s=(name.first + 1) / meta.rate, end_s=name.last / meta.rate, window=meta.window)
             findings.entries.append(Entry(path, reading, labels))
+    if present and not has_test:
+        findings.remark(NO_TEST_SET, config.vfhq_test_folder or "VFHQ-Test or test")
 
 
 def _by_clip(paths: Iterable[str]) -> dict[ClipName, str]:
