@@ -22,5 +22,5 @@ def train_config(method: str, name_or_file: str | Path | None = None, assignment
     file = None if name_or_file is None else shipped.get(str(name_or_file), Path(name_or_file))
     if file and not file.is_file():
         raise UsageError(f"--config {name_or_file} is neither a file nor one of {', '.join(shipped)}.")
-    config: TrainConfig = load_config(CONFIGS[method], file, assignments)  # type: ignore[assignment]
+    config: TrainConfig = load_config(CONFIGS[method], file, assignments)
     return config

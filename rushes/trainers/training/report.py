@@ -67,7 +67,7 @@ class Report:
     def _add_gif(self, step: int, frames: Pixels, fps: int) -> None:
         """What `add_video` writes, without the old moviepy that it needs."""
         from PIL import Image
-        from tensorboard.compat.proto.summary_pb2 import Summary
+        from tensorboard.compat.proto.summary_pb2 import Summary  # type: ignore[import-untyped]
 
         factor, gif = -(-frames.shape[2] // MAX_GIF_WIDTH_PX), BytesIO()
         first, *rest = (Image.fromarray(frame).reduce(factor) for frame in frames)

@@ -4,6 +4,7 @@ import json
 import string
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,12 +25,13 @@ def save_tiny_wan(folder: Path, name: str, seed: int = 0) -> None:
     )
     with quietly(), torch.random.fork_rng(devices=[]):
         T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0).save_pretrained(folder / "tokenizer")
-        encoder = UMT5EncoderModel(text)
-        transformer = WanTransformer3DModel(**TRANSFORMERS[name])
-        vae = AutoencoderKLWan(**VAES[name])
-        for model in (encoder, transformer, vae):
+        parts: dict[str, Any] = {
+            "text_encoder": UMT5EncoderModel(text),
+            "transformer": WanTransformer3DModel(**TRANSFORMERS[name]),  # type: ignore[no-untyped-call]
+            "vae": AutoencoderKLWan(**VAES[name]),  # type: ignore[no-untyped-call]
+        }
+        for part, model in parts.items():
             _randomise(model, seed)
-        for part, model in {"text_encoder": encoder, "transformer": transformer, "vae": vae}.items():
             model.save_pretrained(folder / part)
     with atomic_path(folder / "model_index.json") as partial:
         partial.write_text(json.dumps({"_class_name": "WanPipeline", "expand_timesteps": name == TINY_2_2}))
