@@ -14,6 +14,7 @@ import scipy.sparse
 from rushes.preprocessing.faces import topology
 from rushes.preprocessing.head.anchors import load_anchors
 from rushes.preprocessing.head.model import Part, load_head_model
+from rushes.preprocessing.tracking.meshes import track_mesh
 
 ORIGIN_M = np.array([0, -0.02, -0.06])
 """Where the default head's origin lies in this FLAME."""
@@ -167,3 +168,11 @@ def pixels_of(intrinsics, camera_points):
 def landmarks_of(vertices):
     faces, shares = landmark_embedding()
     return (vertices[:, flame_arrays()["f"][faces]] * shares[..., None]).sum(axis=2)
+
+
+def reprojection_error_px(track, flame, head, intrinsics):
+    """The worst of all vertices, and of the landmarks."""
+    truth = head.in_camera()
+    ours = np.array(list(map(pixels_of, track.intrinsics, track_mesh(track, flame).frames())))
+    errors = ours - pixels_of(intrinsics, truth), track.landmarks_px - pixels_of(intrinsics, landmarks_of(truth))
+    return max(np.linalg.norm(error, axis=2).max() for error in errors)

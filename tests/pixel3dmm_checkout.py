@@ -10,7 +10,9 @@ import cv2
 import numpy as np
 import yaml
 
+import rushes
 from tests import flame_standin, pixel3dmm_standin
+from tests.footage import built
 
 PREPROCESSING = "src/pixel3dmm/preprocessing"
 SCRIPTS = {
@@ -77,3 +79,8 @@ def install(root):
     flame_standin.write_model(standin.flame_folder / "FLAME2020/generic_model.pkl")
     flame_standin.write_landmarks(standin.flame_folder / "FLAME2020/landmark_embedding.npy")
     return standin
+
+
+def portraits(source, output, track):
+    settings = {"video": {"width": 128, "height": 128}, "segment": {"min_seconds": 1}, "face": {"min_size_px": 64}}
+    return built(source, output, settings | {"track": track}, rushes.PortraitConfig, workers=1)

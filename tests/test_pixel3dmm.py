@@ -21,9 +21,9 @@ from rushes.rendering.talking_head import film, improvise
 from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.track_config import TrackConfig
 from tests import flame_standin
-from tests.flame_standin import known_head, landmarks_of, pixels_of
+from tests.flame_standin import known_head, reprojection_error_px
 from tests.footage import built, decoded, timeline, write_video
-from tests.pixel3dmm_checkout import install
+from tests.pixel3dmm_checkout import install, portraits
 
 SIZE_PX, FRAMES = 96, 7
 INTRINSICS = centred_intrinsics(SIZE_PX, SIZE_PX, 18)
@@ -61,14 +61,6 @@ def tracked(standin, head, video, tmp_path):
         return Pixel3dmmTracker(Run(checkout, folder, "3", timeout_s, lambda _: None)).track(clip)
 
     return run
-
-
-def reprojection_error_px(track, flame, head, intrinsics):
-    """The worst of all vertices, and of the landmarks."""
-    truth = head.in_camera()
-    ours = np.array(list(map(pixels_of, track.intrinsics, track_mesh(track, flame).frames())))
-    errors = ours - pixels_of(intrinsics, truth), track.landmarks_px - pixels_of(intrinsics, landmarks_of(truth))
-    return max(np.linalg.norm(error, axis=2).max() for error in errors)
 
 
 def test_every_vertex_lands_where_it_was_seen(standin, head, tracked):
@@ -141,8 +133,9 @@ def test_a_passing_fault_is_outlived_and_leaves_nothing_stale(standin, head, tra
     assert reprojection_error_px(track, standin.root, head, INTRINSICS) < 0.01
 
 
-def test_a_hung_tracker_is_ended(standin, tracked):
-    with pytest.raises(SetupError, match=r"ran past track\.timeout_s=1\b"):
+def test_a_hung_tracker_is_ended(standin, tracked, monkeypatch):
+    monkeypatch.setattr("rushes.preprocessing.tracking.pixel3dmm.running.EXAMPLE_TIMEOUT_S", 1)
+    with pytest.raises(SetupError, match=r"its own example.*cropping step at the limit of 1 s"):
         tracked(timeout_s=1, step="cropping", act="hang")
     assert not any(psutil.pid_exists(call["pid"]) for call in standin.calls())
 
@@ -150,7 +143,7 @@ def test_a_hung_tracker_is_ended(standin, tracked):
 @pytest.mark.full
 def test_a_clip_that_alone_hangs_is_listed_as_timed_out(tracked):
     with pytest.raises(TrackFailure) as failure:
-        tracked(timeout_s=25, step="cropping", act="hang", on="clip")
+        tracked(timeout_s=1, step="cropping", act="hang", on="clip")
     assert failure.value.reason == "timed_out"
 
 
@@ -201,11 +194,6 @@ def footage(tmp_path_factory):
     intrinsics[:2, 2] -= crop["x"], crop["y"]
     intrinsics[:2] *= 128 / crop["width"]
     return source, sample, known_head(performance), intrinsics
-
-
-def portraits(source, output, track):
-    settings = {"video": {"width": 128, "height": 128}, "segment": {"min_seconds": 1}, "face": {"min_size_px": 64}}
-    return built(source, output, settings | {"track": track}, rushes.PortraitConfig, workers=1)
 
 
 def test_shards_look_the_same_from_either_tracker(standin, footage, tmp_path, monkeypatch):

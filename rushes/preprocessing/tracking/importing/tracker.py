@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rushes.media.frame_times import frame_times_of
 from rushes.preprocessing.head.flame_files import FlameFiles
 from rushes.preprocessing.tracking.failure import TrackFailure
 from rushes.preprocessing.tracking.importing.finding import FoundTrack, Match
-from rushes.preprocessing.tracking.importing.footage import footage_of
 from rushes.preprocessing.tracking.importing.formats import open_track
 from rushes.preprocessing.tracking.pixel3dmm.checkout import MAX_FRAMES
 from rushes.preprocessing.tracking.reframing import cropped, resampled
@@ -48,10 +48,18 @@ class ImportedTracker:
         return _in_crop(opened.read(opened.numbers), found, picture_px, whole, clip.size_px)
 
     def _from_whole_video(self, found: FoundTrack, source: Source, size_px: int) -> Track:
-        footage = footage_of(source)
+        footage = frame_times_of(source)
         opened = open_track(found, footage.size_px, FlameFiles.at(self.config.flame), self.config.flame_version)
         ticks = self.record.start_frame + np.arange(self.record.frames)
-        wanted = footage.tracked_numbers(ticks, self.config.import_fps or opened.usual_fps)
+        fps = self.config.import_fps or opened.usual_fps
+        # A track at another rate can lie well on a calm face, with every word out of time.
+        if opened.given_frames is not None and abs(opened.given_frames - footage.count(fps)) > 1:
+            raise TrackFailure(
+                "bad_track",
+                f"{found.path} was made from {opened.given_frames} frames, but the video has {footage.count(fps)}"
+                f"{f' at {fps:g} fps' if fps else ''}. If it was converted to another rate first, set track.import_fps",
+            )
+        wanted = footage.numbers_at(ticks, fps, opened.given_frames or footage.count(fps))
         needed = np.unique([np.floor(wanted), np.ceil(wanted)]).astype(int)
         if len(missing := np.setdiff1d(needed, opened.numbers)):
             is_at_limit = found.kind == "pixel3dmm" and len(opened.numbers) == MAX_FRAMES
@@ -64,7 +72,8 @@ class ImportedTracker:
 
 def _in_crop(track: Track, found: FoundTrack, picture_px: tuple[int, int], crop: Crop, size_px: int) -> Track:
     """The tracker may have been given a smaller copy of the pictures."""
-    scale = track.image_size_px.astype(float) / picture_px
+    is_same_size = np.abs(track.image_size_px - picture_px).max() <= 1  # We leave off an odd last row or column.
+    scale = np.ones(2) if is_same_size else track.image_size_px.astype(float) / picture_px
     if not abs(scale[0] - scale[1]) < MAX_ASPECT_ERROR * scale.min():
         theirs, ours = ("{:g}x{:g}".format(*size) for size in (track.image_size_px, picture_px))
         raise TrackFailure("bad_track", f"{found.path} is a track of {theirs} pictures, but the video is {ours}")

@@ -24,6 +24,8 @@ from rushes.storage.guardian import SIGNALLED, guarded
 
 HEARTBEAT_S = 5
 EXAMPLE_FRAMES = 16
+EXAMPLE_TIMEOUT_S = 1800
+"""Enough to compile its kernels, whatever the limit for a clip."""
 EXAMPLE_CHANGES = ("iters=20", "global_iters=20")
 SHOWN_LINES, SHOWN_CHARACTERS = 8, 300
 _MACHINE_FAULT = re.compile(
@@ -66,7 +68,7 @@ class Run:
             shutil.copyfile(self.checkout.root / EXAMPLE_PICTURE, pictures / f"{index:05d}.jpg")
         quick = replace(self.checkout, changes=(*self.checkout.changes, *EXAMPLE_CHANGES))
         try:
-            replace(self, checkout=quick)._run_steps(pictures.name, EXAMPLE_FRAMES)
+            replace(self, checkout=quick, timeout_s=EXAMPLE_TIMEOUT_S)._run_steps(pictures.name, EXAMPLE_FRAMES)
         except TrackFailure as failure:
             raise SetupError(
                 f"Pixel3DMM fails on its own example picture, as it did on a clip ({first.reason}). {failure.detail}"
@@ -93,7 +95,7 @@ class Run:
                 self.report_fraction(fraction)
                 with suppress(subprocess.TimeoutExpired):
                     return process.wait(min(left_s, HEARTBEAT_S))
-        raise TrackFailure("timed_out", f"Pixel3DMM's {step.name} step ran past track.timeout_s={self.timeout_s:g}")
+        raise TrackFailure("timed_out", f"Pixel3DMM was in its {step.name} step at the limit of {self.timeout_s:g} s")
 
 
 def _failure(step: Step, status: int, result: str, log: Path) -> SetupError | TrackFailure:
