@@ -8,11 +8,11 @@ import psutil
 import pytest
 
 import rushes
+from rushes.cli.main import main
 from rushes.geometry.cameras import centred_intrinsics
 from rushes.pipelines.track_stage import fit_stages_of, track_stage_of
 from rushes.preprocessing.tracking.failure import TrackFailure
 from rushes.preprocessing.tracking.head_motion import head_angles_deg
-from rushes.preprocessing.tracking.meshes import track_mesh
 from rushes.preprocessing.tracking.pixel3dmm.checkout import Checkout
 from rushes.preprocessing.tracking.pixel3dmm.running import Run
 from rushes.preprocessing.tracking.pixel3dmm.tracker import Pixel3dmmTracker
@@ -22,7 +22,7 @@ from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.track_config import TrackConfig
 from tests import flame_standin
 from tests.flame_standin import known_head, reprojection_error_px
-from tests.footage import built, decoded, timeline, write_video
+from tests.footage import decoded, timeline, write_video
 from tests.pixel3dmm_checkout import install, portraits
 
 SIZE_PX, FRAMES = 96, 7
@@ -244,3 +244,17 @@ def test_a_broken_gpu_stops_the_run_and_nothing_is_tracked_twice(standin, footag
     assert timeline(portraits(source, tmp_path, standin.settings)) == {"talk.mp4": [(0, 1.04, "doubtful_track")]}
     assert len(portraits(source, tmp_path, standin.settings | {"min_confidence": 0})) == 1
     assert [call["step"] for call in standin.calls()] == STEPS
+
+
+def test_the_doctor_checks_the_checkout_and_runs_its_example(standin, head, capsys):
+    def doctor(*more):
+        status = main(["doctor", *(f"--set=track.{name}={value}" for name, value in standin.settings.items()), *more])
+        return status, capsys.readouterr().out
+
+    standin.expect(np.zeros(1), head, INTRINSICS)
+    status, text = doctor("--config", "configs/vids.yaml", "--calibrate")
+    assert status == 0 and "flame-2020@" in text and "gives the meshes" in text, text
+    status, text = doctor("--set=track.flame_version=flame-2023-no-jaw")
+    assert status == 1 and "flame2023_no_jaw.pkl" in text
+    status, text = doctor("--set=track.pixel3dmm_python=/bin/false", "--calibrate")
+    assert status == 1 and "cropping step wrote files for 0 of 16 frames" in text

@@ -5,17 +5,30 @@ from functools import partial
 
 from rushes.pipelines.extras import MODULES_BY_EXTRA, require_extra
 from rushes.pipelines.multicam import require_renderer
+from rushes.schemas.config import PortraitConfig
 from rushes.schemas.errors import SetupError, UsageError
 from rushes.schemas.finding import Finding
 from rushes.schemas.multicam_config import MulticamConfig
 
 
-def examine(config: MulticamConfig, calibrate: bool = False) -> Iterator[Finding]:
+def examine(config: MulticamConfig | PortraitConfig, calibrate: bool = False) -> Iterator[Finding]:
     """Each finding as soon as it is known. A check is left out if one that it rests on has failed."""
+    if isinstance(config, PortraitConfig):
+        if calibrate and config.track.backend != "pixel3dmm":
+            raise UsageError("--calibrate needs Pixel3DMM in a portrait's config: set track.backend=pixel3dmm")
+        return _portraits(config, calibrate)
     if calibrate and not _names_editor(config):
         raise UsageError("--calibrate needs Unreal: set unreal.editor and unreal.project, or unreal.launch=open")
     checks = [_extras(config), _egl(config), _unreal(config, calibrate)]
     return (finding for check in checks for finding in check)
+
+
+def _portraits(config: PortraitConfig, calibrate: bool) -> Iterator[Finding]:
+    yield (extra := _required("portrait extra", partial(require_extra, "portrait"), "installed"))
+    if extra.is_sound and config.track.backend == "pixel3dmm":
+        from rushes.pipelines.doctor_pixel3dmm import examine_pixel3dmm
+
+        yield from examine_pixel3dmm(config, calibrate)
 
 
 def _names_editor(config: MulticamConfig) -> bool:

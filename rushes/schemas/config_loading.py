@@ -25,15 +25,7 @@ class Setting(NamedTuple):
 def load_config(kind: type[ConfigT], file: Path | None = None, assignments: Sequence[str] = ()) -> ConfigT:
     """Defaults, overridden by the file, overridden by each `section.key=value`."""
     values = kind().model_dump()
-    settings = _read_yaml(file) if file else []
-    for assignment in assignments:
-        name, equals, text = assignment.partition("=")
-        if not equals:
-            raise UsageError(f"--set {assignment}: expected section.key=value")
-        # The value stays text here and takes the option's type below, so a prompt is never parsed.
-        value = None if text == "null" else text
-        settings.append(Setting("--set", _plain(name), value, value))
-
+    settings = _settings(file, assignments)
     known = [f"{section}.{key}" for section, options in values.items() for key in options]
     given = {setting.name: setting for setting in settings}
     for setting in settings:
@@ -59,6 +51,22 @@ def load_config(kind: type[ConfigT], file: Path | None = None, assignments: Sequ
             message = problem["msg"].removeprefix("Value error, ")
             lines.append(f"{origin}{_name_at(problem['loc']) or 'config'}: {message}")
         raise UsageError("\n".join(lines)) from None
+
+
+def sections_named(file: Path | None, assignments: Sequence[str]) -> set[str]:
+    return {setting.name.partition(".")[0] for setting in _settings(file, assignments)}
+
+
+def _settings(file: Path | None, assignments: Sequence[str]) -> list[Setting]:
+    settings = _read_yaml(file) if file else []
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"--set {assignment}: expected section.key=value")
+        # The value stays text here and takes the option's type later, so a prompt is never parsed.
+        value = None if text == "null" else text
+        settings.append(Setting("--set", _plain(name), value, value))
+    return settings
 
 
 def _name_at(place: Sequence[str | int]) -> str:

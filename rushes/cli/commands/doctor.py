@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rushes.cli.arguments import add_config_arguments
-from rushes.schemas.config_loading import load_config
+from rushes.schemas.config_loading import load_config, sections_named
 from rushes.schemas.finding import Finding
 
 MARK_WIDTH, NAME_WIDTH = 8, 22
@@ -11,14 +11,24 @@ MARK_WIDTH, NAME_WIDTH = 8, 22
 
 def add_arguments(command: ArgumentParser) -> None:
     add_config_arguments(command)
-    command.add_argument("--calibrate", action="store_true", help="also render a known scene in Unreal and measure it")
+    command.add_argument(
+        "--calibrate",
+        action="store_true",
+        help="also render a known scene in Unreal and measure it, or have Pixel3DMM track its example",
+    )
 
 
 def run(options: Namespace) -> int:
     from rushes.pipelines.doctor import examine
+    from rushes.schemas.config import PortraitConfig
     from rushes.schemas.multicam_config import MulticamConfig
 
-    config = load_config(MulticamConfig, options.config, options.set)
+    others = sections_named(options.config, options.set) - MulticamConfig.model_fields.keys()
+    config: MulticamConfig | PortraitConfig
+    if others.isdisjoint(PortraitConfig.model_fields):
+        config = load_config(MulticamConfig, options.config, options.set)
+    else:
+        config = load_config(PortraitConfig, options.config, options.set)
     failed = []
     for finding in examine(config, options.calibrate):
         print(_text(finding), flush=True)

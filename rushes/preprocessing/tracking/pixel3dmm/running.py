@@ -23,7 +23,7 @@ from rushes.schemas.errors import SetupError
 from rushes.storage.guardian import SIGNALLED, guarded
 
 HEARTBEAT_S = 5
-EXAMPLE_FRAMES = 16
+EXAMPLE_NAME, EXAMPLE_FRAMES = "example", 16
 EXAMPLE_TIMEOUT_S = 1800
 """Enough to compile its kernels, whatever the limit for a clip."""
 EXAMPLE_CHANGES = ("iters=20", "global_iters=20")
@@ -61,14 +61,17 @@ class Run:
                 raise
             self._run_steps(name, frames)  # The machine is sound now, but may not have been a moment ago.
 
-    def _require_example_tracks(self, first: TrackFailure) -> None:
-        """If Pixel3DMM cannot track its own example either, the clip is not to blame."""
-        (pictures := self.folder / FRAMES / "example").mkdir(parents=True)
+    def track_example(self) -> None:
+        (pictures := self.folder / FRAMES / EXAMPLE_NAME).mkdir(parents=True)
         for index in range(EXAMPLE_FRAMES):
             shutil.copyfile(self.checkout.root / EXAMPLE_PICTURE, pictures / f"{index:05d}.jpg")
         quick = replace(self.checkout, changes=(*self.checkout.changes, *EXAMPLE_CHANGES))
+        replace(self, checkout=quick, timeout_s=EXAMPLE_TIMEOUT_S)._run_steps(EXAMPLE_NAME, EXAMPLE_FRAMES)
+
+    def _require_example_tracks(self, first: TrackFailure) -> None:
+        """If Pixel3DMM cannot track its own example either, the clip is not to blame."""
         try:
-            replace(self, checkout=quick, timeout_s=EXAMPLE_TIMEOUT_S)._run_steps(pictures.name, EXAMPLE_FRAMES)
+            self.track_example()
         except TrackFailure as failure:
             raise SetupError(
                 f"Pixel3DMM fails on its own example picture, as it did on a clip ({first.reason}). {failure.detail}"
