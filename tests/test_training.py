@@ -5,6 +5,7 @@ import os
 import pickle
 import shutil
 import signal
+from functools import partial
 from io import BytesIO
 
 import numpy as np
@@ -210,10 +211,10 @@ def test_accumulation_and_activation_checkpointing_leave_the_gradients_alone(met
 
 
 @pytest.mark.full
-@pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
-def test_compiled_blocks_give_the_same_gradients():
+def test_compiled_blocks_share_one_graph_and_give_the_same_gradients(monkeypatch):
     from torch._dynamo.utils import counters
 
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))  # C++ would take minutes.
     compiled = gradients("vids", "system.micro_batch=3", "system.activation_checkpointing=true", "system.compile=true")
     torch.testing.assert_close(compiled, gradients("vids", "system.micro_batch=3"), atol=1e-4, rtol=1e-3)
     assert counters["stats"]["unique_graphs"] == 1 and not counters["graph_break"]
