@@ -10,6 +10,7 @@ from typing import Literal
 import av
 from av.container import InputContainer
 
+from rushes.media.conform import MATRIX_NAMES
 from rushes.media.container import BadVideoError, ignoring_bad_data
 from rushes.media.deinterlacing import Deinterlace, Deinterlacer
 from rushes.media.packet_notes import Note, PacketNotes
@@ -97,6 +98,8 @@ class SourceVideo:
         # In H.264 alone, nothing can depend on a frame marked as not being a reference.
         may_skip = decoder.name == "h264" and packet_times is None and not self._frame_rate
         notes = PacketNotes(track.stream)
+        # VP8 cannot name a matrix, so its decoder reports BT.601 in place of what the container says.
+        matrix = decoder.colorspace if decoder.name == "vp8" else None
         time_s = None
         stamped = ((self._since_origin_s(packet.pts), packet) for packet in track.packets(from_s))
         timed_packets = ((since_s and since_s * self._stretch, packet) for since_s, packet in stamped)
@@ -113,6 +116,8 @@ class SourceVideo:
             while packet and packet_times and len(packet_times) > decoder.reorder_depth + len(frames or ()):
                 packet_times.popleft()  # A packet that gave no frame takes its time with it.
             for frame in frames or ():
+                if matrix in MATRIX_NAMES:
+                    frame.colorspace = matrix
                 stamp = packet_times.popleft() if packet_times else frame.pts
                 if self.origin_s is None:
                     self.origin_s = (stamp or 0) * track.time_base_s

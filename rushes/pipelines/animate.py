@@ -98,7 +98,7 @@ class Animator:
         files = result_files(output, (REFERENCE, CONTROL, TRACK, PROMPT), inputs, config.output)
         reference, own_track = self.reference_of(portrait)
         video = Playback(driving_video, FPS, config.source, _window_of(config.animate.driver_part))
-        driver = self._reader.driver(video, reported(video.ticks(), lambda: video.expected_frames, progress, "track"))
+        driver = self.faces.driver(video, reported(video.ticks(), lambda: video.expected_frames, progress, "track"))
         track = self._retargeted(own_track, driver.acting, video.time_s(0))
         if prompt is None and has_video:
             prompt = self._models.prompt(
@@ -142,7 +142,7 @@ class Animator:
         if not self.config.animate.crop:
             side = min(picture.width, picture.height)
             picture = picture.cropped((picture.width - side) // 4 * 2, (picture.height - side) // 4 * 2, side, side)
-        crop, track = self._reader.portrait(picture, portrait)
+        crop, track = self.faces.portrait(picture, portrait)
         origin_px, scale = np.zeros(2), CROP_SIDE_PX / crop.width
         if self.config.animate.crop:
             picture = picture.cropped(crop.x, crop.y, crop.width, crop.height)
@@ -152,7 +152,7 @@ class Animator:
         return _rgb_of(Resizer()(picture, self._side_px, self._side_px)), track
 
     @cached_property
-    def _reader(self) -> FaceReader:
+    def faces(self) -> FaceReader:
         tracker = CropTracker(self.config.track, self._data)
         crop_scale = self._data.crop_scale if self._data else None
         ensure_networks()

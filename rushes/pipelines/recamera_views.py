@@ -147,7 +147,8 @@ def conditions_of(
     (width, height), (views, masks) = size_px, spools
     left, top = (shown.size_px[0] - width) // 2, (shown.size_px[1] - height) // 2
     centre = np.s_[top : top + height, left : left + width]
-    warper, depths_m, spans, cameras = Warper(*shown.size_px), depth_table(*DEPTH_SPAN_M), [], []
+    warper, depths_m, cameras = Warper(*shown.size_px), depth_table(*DEPTH_SPAN_M), []
+    ends_m: list[float] = []
     for row, (target, codes) in enumerate(zip(targets, geometry.codes, strict=True)):
         camera = Camera(geometry.intrinsics[row], geometry.camera_to_world[row])
         warp = warper.warp(SourceFrame(decode_depth(codes, *DEPTH_SPAN_M), camera, thickness), target)
@@ -155,9 +156,10 @@ def conditions_of(
         views.append(warp_colours(shown.pictures[row : row + 1][0], camera, target, warp)[centre] if is_rgb else warped)
         masks.append(mask)
         if (span := depth_range(depths_m[warped], mask)) != FALLBACK_RANGE_M:
-            spans.append(span)
+            ends_m += span
         cameras.append(target)
-    colours = colour_depth(depths_m, DepthRange(*((np.min(spans), np.max(spans)) if spans else FALLBACK_RANGE_M)))
+    ends_m = ends_m or list(FALLBACK_RANGE_M)
+    colours = colour_depth(depths_m, DepthRange(min(ends_m), max(ends_m)))
     intrinsics = np.array([geometry.intrinsics, [camera.intrinsics for camera in cameras]])
     intrinsics[..., :2, 2] -= (left, top)
     return Conditions(
