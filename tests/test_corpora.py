@@ -24,7 +24,7 @@ from tests.corpus_kit import (
     put_hdtf_annotations,
     put_vfhq_meta,
 )
-from tests.footage import SHARED, needs_shared
+from tests.footage import SHARED, needs_shared, scenery, write_video
 
 HDTF = SHARED / "footage/annotations/hdtf"
 UNCROPPED = (
@@ -313,3 +313,12 @@ def test_vfhq_without_a_test_set_says_so(tmp_path):
     put_frames(tmp_path / "held_out" / CLIP)
     assert any("corpus.vfhq_test_folder" in note for note in found_in(tmp_path, frame_rate=25).notes)
     assert not found_in(tmp_path, frame_rate=25, vfhq_test_folder="held_out").notes
+
+
+def test_nersemble_that_may_have_been_converted_is_remarked_on(tmp_path):
+    for rate in (25, 73):
+        write_video(tmp_path / f"at{rate}/017/FREE/cam_{CENTRE}.mp4", scenery(rate, 5), rate=rate)
+    (note,) = (note for note in found_in(tmp_path).notes if "corpus.retime" in note)
+    assert "at25" in note and "at73" not in note
+    found = found_in(tmp_path, retime=False)
+    assert {source.reading for source in found.sources} == {Reading()} and "retime" not in str(found.notes)

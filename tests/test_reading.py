@@ -195,3 +195,9 @@ def test_a_store_that_fails_at_any_read_rejects_no_footage(video, monkeypatch):
         reads.clear()
         with pytest.raises(ConnectionResetError):
             cut(remote, start_s=12, end_s=12.4, is_benchmark=True)
+
+
+def test_a_copy_with_every_third_frame_keeps_its_own_rate(tmp_path):
+    thinned = write_video(tmp_path / "in.mp4", stamped(scenery(0, 73)), rate=Fraction(243, 10))
+    (clip,) = cut(thinned, frame_rate=73)
+    assert clip.stamps() == [round(tick * 24.3 / 25) for tick in range(75)]

@@ -17,6 +17,7 @@ from rushes.schemas.sources import Reading, Source
 Footage: TypeAlias = SourceVideo | FrameFolder
 SAME_RATE = 0.0005
 """As a share. Less than that between 30 and 29.97 fps."""
+SAME_THINNED_RATE = 0.003
 SAME_DURATION_S = 0.05
 
 
@@ -52,6 +53,8 @@ def is_mistimed(track: VideoTrack, frame_rate: float, true_duration_s: float | N
     if abs(own_rate / frame_rate - 1) < SAME_RATE:
         return False
     if true_duration_s is None:
-        return True
+        # Nobody states 24.3 fps by mistake: such a copy of 73 fps holds every third frame.
+        step = frame_rate / own_rate
+        return round(step) < 2 or abs(step / round(step) - 1) > SAME_THINNED_RATE
     own_s = track.declared_s or track.whole_s
     return abs(own_s * own_rate / frame_rate - true_duration_s) < abs(own_s - true_duration_s) - SAME_DURATION_S

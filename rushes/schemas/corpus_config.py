@@ -46,6 +46,10 @@ class CorpusConfig(Section):
     cameras: Annotated[tuple[str, ...], CommaSeparated, BeforeValidator(_names_of)] = Field(
         default=("centre",), description="NeRSemble's cameras to take: serials, `centre` or `all`."
     )
+    retime: bool = Field(
+        default=True,
+        description="Read NeRSemble's videos at 73 fps though they state another rate. Not for converted copies.",
+    )
     correct_colour: bool = Field(default=True, description="Apply NeRSemble's colour calibration.")
     vfhq_test_folder: str | None = Field(
         default=None, description="The name of the folder of VFHQ's test split, if not `VFHQ-Test` or `test`."

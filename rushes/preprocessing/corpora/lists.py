@@ -50,7 +50,7 @@ def read_list(
 
     names = list({row.path for row in rows})
     paths = dict(zip(names, in_threads(added, names) if any(map(is_remote, names)) else map(added, names), strict=True))
-    pictures, known = dict(tree.pictures), Findings()
+    pictures, known = dict(tree.pictures), Findings(remarks=findings.remarks)
     recognise(tree, config, known)
     of_corpus = {entry.path: entry for entry in known.entries}
     faults = {fault.path: fault for fault in known.unusable if fault.reason in ("bad_annotation", "missing_frames")}

@@ -6,6 +6,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from rushes.preprocessing.corpora.tree import (
     read_text,
 )
 from rushes.schemas.corpus_config import NERSEMBLE_CAMERAS, CorpusConfig
+from rushes.schemas.location import location_of
 from rushes.schemas.sources import ColourCorrection, Labels, Reading
 
 CORPUS = "nersemble"
@@ -29,6 +31,10 @@ FRAME_RATE = 73
 CALIBRATED_SIZE_PX = (2200, 3208)
 CHEUNG_TERMS = (3, 4, 5, 7, 8, 10, 11, 14, 16, 17, 19, 20, 22, 35)
 SEQUENCES_FILE = "metadata_sequences.csv"
+RETIMED = (
+    "NeRSemble videos that state another rate are played at 73 fps. If you converted them, set corpus.retime=false. "
+    "One of them"
+)
 _VIDEO = re.compile(r"(.*)/(\d{1,3})/(?:sequences/)?([^/]+)/(?:([^/]+)/)?cam_(\d{9})\.\w+")
 _FRAME = re.compile(r"(.*)/(\d{1,3})/sequences/([^/]+)/(frame_(\d+))/([^/]+)")
 
@@ -62,7 +68,8 @@ class Files(NamedTuple):
 def read_nersemble(tree: Tree, config: CorpusConfig, findings: Findings) -> None:
     takes: dict[Take, dict[str, Entry]] = defaultdict(dict)
     _claim_frames(tree, takes)
-    _claim_videos(tree, takes, findings)
+    _claim_videos(tree, Reading(frame_rate=FRAME_RATE if config.retime else None), takes, findings)
+    _remark_on_retiming(takes, findings)
     _add_listed_takes(tree, takes, findings)
     files = Files(cache(exists), cache(lambda path: json.loads(read_text(path))))
     for take, cameras in sorted(takes.items()):
@@ -77,8 +84,7 @@ def read_nersemble(tree: Tree, config: CorpusConfig, findings: Findings) -> None
                 findings.passed_over[CORPUS] += 1
 
 
-def _claim_videos(tree: Tree, takes: dict[Take, dict[str, Entry]], findings: Findings) -> None:
-    reading = Reading(frame_rate=FRAME_RATE)
+def _claim_videos(tree: Tree, reading: Reading, takes: dict[Take, dict[str, Entry]], findings: Findings) -> None:
     for path in sorted(path for path in tree.videos if "/cam_" in path):
         if (match := _VIDEO.fullmatch(path)) and match[5] in NERSEMBLE_CAMERAS:
             tree.videos.remove(path)
@@ -86,6 +92,24 @@ def _claim_videos(tree: Tree, takes: dict[Take, dict[str, Entry]], findings: Fin
                 takes[Take(match[1], match[2], match[3])][match[5]] = Entry(path, reading)
             else:
                 findings.passed_over[CORPUS] += 1  # Such as alpha maps.
+
+
+def _remark_on_retiming(takes: dict[Take, dict[str, Entry]], findings: Findings) -> None:
+    """One video speaks for its download. A copy that was converted to 25 fps would play three times too fast."""
+    videos = {
+        take.root: entry.path
+        for take, cameras in takes.items()
+        for entry in cameras.values()
+        if entry.reading.frame_rate and not entry.frames
+    }
+    for path in videos.values():
+        from rushes.media.container import BadVideoError, open_container
+        from rushes.media.footage import is_mistimed
+        from rushes.media.packets import VideoTrack
+
+        with suppress(BadVideoError, OSError), open_container(location_of(path)) as container:
+            if is_mistimed(VideoTrack(container), FRAME_RATE, None):
+                findings.remark(RETIMED, path)
 
 
 def _claim_frames(tree: Tree, takes: dict[Take, dict[str, Entry]]) -> None:
