@@ -4,6 +4,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from rushes.media import source_video
 from tests.cutting_kit import clicks, cut, ffmpeg, needs_ffmpeg, rgb_of, spans, ticks
@@ -182,3 +183,13 @@ def test_every_real_awkward_file_gives_its_whole_length(tmp_path):
             times_s = [frame.time for frame in container.decode(stream)]
             assert found[path.name][-1][1] == pytest.approx(np.ptp(times_s) + 1 / stream.guessed_rate, abs=0.05)
     assert not {what for parts in found.values() for _, _, what in parts} & {"unsupported", "unreadable", "gap"}
+
+
+@pytest.mark.parametrize("matrix", ["bt709", "bt470bg"])
+@needs_ffmpeg
+def test_vp8_has_the_matrix_that_its_container_names(tmp_path, matrix):
+    colour = (200, 40, 60)
+    Image.new("RGB", (160, 96), colour).save(tmp_path / "in.png")
+    how = f"-vf scale=out_color_matrix={matrix},format=yuv420p -colorspace {matrix} -frames:v 3 -c:v libvpx"
+    video = ffmpeg("-loop", "1", "-i", tmp_path / "in.png", *how.split(), tmp_path / "in.webm")
+    assert np.abs(rgb_of(ticks(video, 0, 1)[0]).mean(axis=(0, 1)) - colour).max() < 4
