@@ -158,3 +158,10 @@ def test_a_wrong_config_is_an_error_that_names_the_cause(tmp_path, content, word
     with pytest.raises(UsageError) as error:
         config_from(tmp_path, content)
     assert "c.yaml" in str(error.value) and words in str(error.value)
+
+
+def test_footage_that_is_listed_twice_stays_held_out_and_its_second_person_is_remarked_on(tmp_path):
+    put(tmp_path / "a.mp4", b"same"), put(tmp_path / "b.mp4", b"same")
+    found = found_in(put(tmp_path / "list.csv", "path,person,split\na.mp4,ann,train\nb.mp4,bob,test\n"))
+    assert [source.labels.split for source in found.sources] == ["test"]
+    assert "a.mp4 (bob, not ann)" in found.notes[0]

@@ -14,6 +14,7 @@ from rushes.preprocessing.corpora.lists import read_list
 from rushes.preprocessing.corpora.nersemble import read_nersemble
 from rushes.preprocessing.corpora.tree import SOUND_SUFFIXES, VIDEO_SUFFIXES, Tree, is_an_outage, name_of, parent_of
 from rushes.preprocessing.corpora.vfhq import read_vfhq
+from rushes.schemas.conventions import TRAIN_SPLIT
 from rushes.schemas.corpus_config import CorpusConfig
 from rushes.schemas.errors import UsageError
 from rushes.schemas.location import Location, LocationLike
@@ -72,7 +73,7 @@ def find_sources(
     entries = _with_frame_rates(findings.entries, config)
     fingerprints = Fingerprints(tree, work)
     fingerprints.take(entries)
-    found = Inputs(notes=findings.notes(), _fingerprints=fingerprints)
+    found = Inputs(_fingerprints=fingerprints)
     by_key: dict[str, Source] = {}
     for entry in sorted(entries, key=_precedence):
         name = name_of_content(entry)
@@ -80,8 +81,12 @@ def find_sources(
             findings.refuse(entry, "unreadable", fingerprints.unreadable[name])
             continue
         source = _source_of(entry, fingerprints.prints[name])
-        if by_key.setdefault(source.key, source) is not source:
+        if (kept := by_key.setdefault(source.key, source)) is not source:
             found.copies.append(source)
+            if source.labels.person.casefold() not in ("", kept.labels.person.casefold()):
+                both = f"{entry.path} ({kept.labels.person or 'nobody'}, not {source.labels.person})"
+                findings.remark("Footage under two people counts as one's alone, in splits and in `remove`", both)
+    found.notes = findings.notes()
     found.sources = [by_key[key] for key in sorted(by_key)]
     found.unusable = sorted(findings.unusable)
     found.counts = _counts(found, findings.passed_over)
@@ -141,10 +146,11 @@ def _with_frame_rates(entries: list[Entry], config: CorpusConfig) -> list[Entry]
     return entries
 
 
-def _precedence(entry: Entry) -> tuple[bool, bool, bool, list[str]]:
-    """Of several copies, the one of which most is known is kept."""
+def _precedence(entry: Entry) -> tuple[bool, bool, bool, bool, list[str]]:
+    """Of several copies, one that is held out is kept, or else the one of which most is known."""
     labels = entry.labels
-    return not labels.is_benchmark, not labels.person, not labels.corpus, entry.path.split("/")
+    is_held_out = labels.split not in (None, TRAIN_SPLIT)
+    return not labels.is_benchmark, not is_held_out, not labels.person, not labels.corpus, entry.path.split("/")
 
 
 def _source_of(entry: Entry, content: Print) -> Source:
