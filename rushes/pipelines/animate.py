@@ -171,7 +171,7 @@ class Animator:
         if track.head_model != driver_head:
             raise UsageError(f"The portrait's head model is {track.head_model}, and the driver's {driver_head}.")
         if self._data:
-            trained = self._data.head_model  # Imported tracks record none, and are all FLAME's.
+            trained = self._data.head_model  # None if it was trained on several, which are then FLAMEs.
             names = (trained.name, f"{trained.name}@{trained.revision}") if trained else ()
             if not (track.head_model in names if trained else is_flame(track.head_model)):
                 raise UsageError(f"This model was trained on {trained or 'FLAME'}, not on {track.head_model}.")

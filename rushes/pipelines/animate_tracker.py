@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rushes.media.writer import write_clip
+from rushes.pipelines.cut_stage import CutStage
 from rushes.pipelines.fit_stages import Pixel3dmmStage
 from rushes.pipelines.track_stage import track_stage_of
 from rushes.preprocessing.head.flame_files import FlamePlaces
@@ -62,7 +63,15 @@ class CropTracker:
         self._pixel3dmm = Pixel3dmmStage.of(recipe) if config.backend == "pixel3dmm" else None
         stage = self._pixel3dmm or track_stage_of(recipe)
         if data:
-            data.require(head_model=stage.models()["head"])
+            models = stage.models() | CutStage(video, recipe.segment, recipe.face, config.landmarker).models()
+            data.require(head_model=models["head"])
+            if self._pixel3dmm and data.tracker_revision:
+                data.require(tracker_revision=self._pixel3dmm.revision)
+            if not self._pixel3dmm and data.face_points not in (None, models["face_points"]):
+                raise UsageError(
+                    f"This model was trained on face points from {data.face_points}, not {models['face_points']}. "
+                    "Set track.landmarker as it was set for the dataset."
+                )
         stage.prepare()
 
     def __call__(self, framed: Framed) -> Track:

@@ -22,6 +22,8 @@ class DataRecord(Section):
     tracker_settings: dict[str, Any] | None = None
     head_model: ModelVersion | None = None
     """None for a portrait set that mixes several."""
+    face_points: ModelVersion | None = None
+    """The network that found them."""
     crop_scale: float | None = None
     depth_colouring: dict[str, Any] | None = None
     warp_thickness: float | None = None

@@ -18,9 +18,9 @@ UPPER, LOWER = [37, 38, 43, 44, 61, 62, 63], [41, 40, 47, 46, 67, 66, 65]
 LIDS, LIPS = slice(0, 4), slice(4, 7)
 SHUT_AND_OPEN_EYE = (0.15, 0.5)
 """As shares of the person's own gap at rest."""
-SHUT_AND_OPEN_LIPS_M = (0.0005, 0.004)
+SHUT_AND_OPEN_LIPS_M = (0.001, 0.004)
 """Beyond the person's own gap at rest."""
-TOUCHING_LIPS_M = 0.0015
+TOUCHING_LIPS_M = 0.0008
 """The points lie this far apart on lips that touch."""
 BLINKS = ("eyeBlinkRight", "eyeBlinkLeft")
 BLINK_WEIGHTS = np.linspace(0, 1.3, 27)

@@ -9,14 +9,14 @@ from rushes.geometry.rotations import rigid_transforms, rotation_matrices, rotat
 from rushes.preprocessing.head.flame_files import FlamePlaces, is_flame
 from rushes.preprocessing.head.model import load_head_model
 from rushes.preprocessing.tracking.acting import Acting, sight_axes
-from rushes.preprocessing.tracking.closures import LIPS, Closures
+from rushes.preprocessing.tracking.closures import LIDS, LIPS, Closures
 from rushes.schemas.arrays import Floats
 from rushes.schemas.generation_config import RetargetConfig
 from rushes.schemas.track import Track
 
 MAX_ZOOM = 1.25
 MAX_NECK_BEND_RAD = np.radians(60)
-RESTING_QUANTILE = 0.1
+RESTING_QUANTILE = 0.25
 MAX_RESTING_WEIGHT = 0.3
 """Up to this, a weight's low level is the face's shape. From twice this, all of it is a held expression."""
 MOUTH, SIDEWAYS_GAZE = ("jaw", "mouth"), ("eyeLookIn", "eyeLookOut")
@@ -74,10 +74,12 @@ def _from_rest(acting: Acting, head_model: str, neutral_frame: int | None) -> Fl
 
 
 def _resting(acting: Acting, head_model: str) -> Floats:
-    """Each weight's low level; the mouth's, only among frames with shut lips."""
+    """Each weight's low level, among the frames that could be at rest: open eyes, and for the mouth's, shut lips."""
     names = load_head_model(head_model).expression_names.tolist()
     of_mouth, of_gaze = (np.array([name.startswith(stems) for name in names]) for stems in (MOUTH, SIDEWAYS_GAZE))
-    with_shut_lips = acting.expression[acting.shut[:, LIPS].min(axis=1) > 0.5]
-    resting = np.quantile(acting.expression, RESTING_QUANTILE, axis=0) * ~of_gaze
-    resting[of_mouth] = np.quantile(with_shut_lips, RESTING_QUANTILE, axis=0)[of_mouth] if len(with_shut_lips) else 0
+    has_open_eyes, has_shut_lips = acting.shut[:, LIDS].max(axis=1) < 0.5, acting.shut[:, LIPS].min(axis=1) > 0.5
+    resting = np.zeros(len(names))
+    for columns, rows in ((~of_mouth & ~of_gaze, has_open_eyes), (of_mouth, has_open_eyes & has_shut_lips)):
+        if rows.any():
+            resting[columns] = np.quantile(acting.expression[rows][:, columns], RESTING_QUANTILE, axis=0)
     return np.asarray(np.minimum(resting, np.maximum(2 * MAX_RESTING_WEIGHT - resting, 0)))

@@ -43,6 +43,7 @@ def data_record(manifest: Manifest, frames: int, size_px: tuple[int, int]) -> Da
             "tracker_revision": manifest.models["tracker"].revision if "tracker" in manifest.models else None,
             "tracker_settings": {name: track[name] for name in _TRACKER_SETTINGS.get(tracker, ("flame_version",))},
             "head_model": heads[0] if len(heads) == 1 else None,
+            "face_points": manifest.models.get("face_points"),
             "crop_scale": config["face"]["crop_scale"],
         }
     return DataRecord(frames=frames, width_px=size_px[0], height_px=size_px[1], **fields)
