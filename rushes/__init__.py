@@ -7,16 +7,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rushes.pipelines.animate import Animator as Animator
     from rushes.pipelines.build import build as build
     from rushes.pipelines.cleaning import clean as clean
     from rushes.pipelines.encode import encode as encode
+    from rushes.pipelines.evaluate import evaluate as evaluate
+    from rushes.pipelines.evaluate import prepare_evaluation as prepare_evaluation
     from rushes.pipelines.multicam import build_multicam as build_multicam
+    from rushes.pipelines.recamera import Recamera as Recamera
     from rushes.pipelines.removing import remove as remove
     from rushes.pipelines.status import status as status
     from rushes.preprocessing.tracking.normals import render_normals as render_normals
     from rushes.schemas.config import ClipsConfig as ClipsConfig
     from rushes.schemas.config import PortraitConfig as PortraitConfig
+    from rushes.schemas.encode_config import EncodeConfig as EncodeConfig
     from rushes.schemas.errors import RushesError as RushesError
+    from rushes.schemas.evaluation import EvaluateConfig as EvaluateConfig
+    from rushes.schemas.generation_config import AnimateConfig as AnimateConfig
+    from rushes.schemas.generation_config import RecameraConfig as RecameraConfig
     from rushes.schemas.multicam_config import MulticamConfig as MulticamConfig
     from rushes.shards.dataset import open_dataset as open_dataset
     from rushes.shards.verify import verify as verify
@@ -26,20 +34,28 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
-    "build": "pipelines.build",
-    "build_multicam": "pipelines.multicam",
-    "render_normals": "preprocessing.tracking.normals",
+    "AnimateConfig": "schemas.generation_config",
+    "Animator": "pipelines.animate",
     "ClipsConfig": "schemas.config",
+    "EncodeConfig": "schemas.encode_config",
+    "EvaluateConfig": "schemas.evaluation",
     "Loader": "trainers.loader.loader",
     "MulticamConfig": "schemas.multicam_config",
     "PortraitConfig": "schemas.config",
+    "Recamera": "pipelines.recamera",
+    "RecameraConfig": "schemas.generation_config",
     "RushesError": "schemas.errors",
+    "build": "pipelines.build",
+    "build_multicam": "pipelines.multicam",
+    "clean": "pipelines.cleaning",
+    "encode": "pipelines.encode",
+    "evaluate": "pipelines.evaluate",
     "export": "trainers.exports.export",
     "open_dataset": "shards.dataset",
-    "status": "pipelines.status",
-    "clean": "pipelines.cleaning",
+    "prepare_evaluation": "pipelines.evaluate",
     "remove": "pipelines.removing",
-    "encode": "pipelines.encode",
+    "render_normals": "preprocessing.tracking.normals",
+    "status": "pipelines.status",
     "verify": "shards.verify",
 }
 

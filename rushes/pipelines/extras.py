@@ -4,15 +4,15 @@ from importlib.util import find_spec
 
 from rushes.schemas.errors import SetupError
 
-_CLIPS = ("cv2", "filelock", "psutil", "threadpoolctl")
+_CLIPS = ("cloudpickle", "cv2", "filelock", "numba", "PIL", "psutil")
 MODULES_BY_EXTRA = {
     "clips": _CLIPS,
-    "portrait": (*_CLIPS, "ai_edge_litert", "numba"),
-    "multicam": (*_CLIPS, "anny", "moderngl", "numba", "PIL"),
-    "sample": (*_CLIPS, "ai_edge_litert", "numba", "PIL", "torch", "torchvision", "transformers"),
+    "portrait": (*_CLIPS, "ai_edge_litert"),
+    "multicam": (*_CLIPS, "anny", "moderngl"),
+    "sample": (*_CLIPS, "ai_edge_litert", "torch", "torchvision", "transformers"),
     "train": (*_CLIPS, "diffusers", "ftfy", "peft", "tensorboard", "torch", "transformers", "xxhash"),
-    "evaluate": (*_CLIPS, "ai_edge_litert", "cdfvd", "numba", "onnx", "onnxruntime", "open_clip", "torchmetrics"),
-    "unreal": (*_CLIPS, "numba", "OpenEXR"),
+    "evaluate": (*_CLIPS, "ai_edge_litert", "cdfvd", "onnx", "onnxruntime", "open_clip", "torchmetrics"),
+    "unreal": (*_CLIPS, "OpenEXR"),
 }
 
 
