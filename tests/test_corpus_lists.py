@@ -9,7 +9,7 @@ import pytest
 from rushes.schemas.config import ClipsConfig
 from rushes.schemas.config_loading import load_config
 from rushes.schemas.errors import UsageError
-from tests.corpus_kit import CENTRE, found_in, put, put_frames
+from tests.corpus_kit import CENTRE, by_name, found_in, put, put_frames
 
 ROWS = [
     {"path": "v/é a.mp4", "start_s": 1.5, "end_s": 64.0, "caption": 'Says "hi", then;\nleaves', "person": 7},
@@ -165,3 +165,17 @@ def test_footage_that_is_listed_twice_stays_held_out_and_its_second_person_is_re
     found = found_in(put(tmp_path / "list.csv", "path,person,split\na.mp4,ann,train\nb.mp4,bob,test\n"))
     assert [source.labels.split for source in found.sources] == ["test"]
     assert "a.mp4 (bob, not ann)" in found.notes[0]
+
+
+@pytest.mark.parametrize("blank", ["NA", "nan", "NULL", "#N/A"])
+def test_a_missing_value_is_no_person_caption_or_time(tmp_path, blank):
+    put(tmp_path / "a.mp4"), put(tmp_path / "b.mp4")
+    text = f"path,start,end,person,caption\na.mp4,{blank},{blank},{blank},{blank}\nb.mp4,,,Nan,\n"
+    sources = by_name(found_in(put(tmp_path / "list.csv", text)))
+    assert (sources["a"].reading.end_s, sources["a"].labels.person, sources["a"].labels.caption) == (None, "", "")
+    assert sources["b"].labels.person == "Nan"
+
+
+def test_a_json_object_that_wraps_the_rows_is_named_as_such(tmp_path):
+    with pytest.raises(UsageError, match=r"list\.json: it is an object over several lines"):
+        found_in(put(tmp_path / "list.json", '{\r\n "videos": [\r\n  "a.mp4"\r\n ]\r\n}'))

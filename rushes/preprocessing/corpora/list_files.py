@@ -30,6 +30,8 @@ _TELLING_WORDS = {
     "person": {"person", "speaker"},
 }
 _KNOWN = {name: column for column, others in COLUMNS.items() for name in (column, *others)}
+_BLANKS = (None, "", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
+"""As R, pandas, spreadsheets and databases write a missing value."""
 _INDEX_COLUMN = re.compile(r"|unnamed_\d+|index_level_\d+")
 
 Row = dict[str, Any]
@@ -47,7 +49,7 @@ class Columns:
         """Without its empty cells."""
         cells = ((column, record[name]) for column, name in self.mapping(tuple(record)).items())
         cells = ((column, cell.strip() if isinstance(cell, str) else cell) for column, cell in cells)
-        return {column: cell for column, cell in cells if cell is not None and cell != "" and cell == cell}
+        return {column: cell for column, cell in cells if cell not in _BLANKS and cell == cell}
 
     def mapping(self, names: tuple[str, ...]) -> dict[str, str]:
         if names not in self._mappings:
@@ -114,6 +116,8 @@ def _json_rows(text: str, columns: Columns) -> Iterator[tuple[str, Row | ValueEr
     if text.lstrip().startswith("["):
         yield from ((f"row {number}", row_of(record)) for number, record in enumerate(json.loads(text), 1))
         return
+    if re.match(r"\s*\{\s*\n", text):
+        raise ValueError("it is an object over several lines. A list is an array, or has an object on each line")
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
