@@ -132,3 +132,9 @@ def test_real_copies_are_dropped_other_sentences_kept_and_a_true_caption_agrees_
     assert agreement["train"] > agreement["duplicate"] + 0.05
     assert [row["caption_agreement"] for row in dataset.index["scores"].to_pylist()].count(agreement["train"]) == 1
     assert set(SCORES) <= set(scores[0])
+
+
+@pytest.mark.parametrize(("corpus", "dropped"), [("hdtf", 1), ("my-rig", 0)])
+def test_a_corpus_clip_that_was_encoded_twice_is_kept_once(speech, corpus, dropped):
+    clip = ({"corpus": corpus, "name": "WDA_Ada_0", "recording": "youtube/x"}, 10, [(0, 100)])
+    assert len(dropped_keys(pool_of(speech, clip, clip))) == dropped

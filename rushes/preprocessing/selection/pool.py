@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,9 @@ from rushes.schemas.arrays import Bools, Floats, Ints
 from rushes.schemas.conventions import FPS
 from rushes.schemas.selection_config import CAPTION_AGREEMENT, DURATION
 from rushes.schemas.sources import Source
+
+NAMED_CLIPS = ("hdtf", "celebv-hq", "celebv-text")
+"""Two files of one name in these corpora may be one clip, encoded twice. In a list they may be two cameras."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,15 @@ class Pool:
     @cached_property
     def families(self) -> Ints:
         """What one corpus takes from one recording, such as its cameras, is never a copy of itself."""
-        return self._numbered((source.labels.corpus, source.labels.recording or source.key) for source in self.sources)
+        seen: Counter[tuple[str, str, float | None]] = Counter()
+
+        def family_of(source: Source) -> Hashable:
+            labels = source.labels
+            seen[piece := (labels.corpus, labels.name, source.reading.start_s)] += 1
+            encoding = seen[piece] if labels.corpus in NAMED_CLIPS else 1
+            return labels.corpus, labels.recording or source.key, encoding
+
+        return self._numbered(map(family_of, self.sources))
 
     def position_of(self, key: str) -> int:
         return bisect_left(self.keys, key)
