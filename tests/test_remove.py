@@ -176,3 +176,15 @@ def test_removal_works_in_an_object_store(footage, s3):  # noqa: F811
     stored = [objects.read_bytes(root / name) for name in objects.listing(root)]
     assert len(keys) == 3 and not any(key.encode() in content for key in keys for content in stored)
     assert build(footage / "talks.csv", output).samples == 3 and not rushes.verify(output)
+
+
+def test_only_the_removal_list_keeps_a_removed_files_name(footage, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, own in (("ann1", "lovelace-1"), ("ann1", "lovelace-2"), ("bob", "bob")):
+        shutil.copy(footage / f"{name}.mp4", tmp_path / f"in/{own}.mp4")
+    build(tmp_path / "in", tmp_path / "out")
+    removing.remove(tmp_path / "out", sources="lovelace-1.mp4")
+    assert [path.name for path, content in contents(tmp_path / "out").items() if b"lovelace" in content] == [
+        "removed.json"
+    ]
+    assert not len(rushes.open_dataset(tmp_path / "out").rejects())

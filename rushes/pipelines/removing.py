@@ -1,7 +1,7 @@
 """Deleting a person or a source from a dataset for good: what `rushes remove` does."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from rushes.pipelines.extras import require_extra
 from rushes.pipelines.output_folder import held_for_building, published_dataset
 from rushes.pipelines.removal_targets import removal_of
+from rushes.preprocessing.corpora.findings import CUT_FROM, SAME_AS
 from rushes.schemas.conventions import MULTICAM_KIND, SCORES_FILE, SOURCES_FILE
 from rushes.schemas.errors import DatasetError, UsageError
 from rushes.schemas.location import Location, LocationLike, location_of
@@ -19,6 +20,8 @@ from rushes.storage import objects
 from rushes.storage.work import WorkFolder
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from rushes.shards.dataset import Dataset
 
 
@@ -124,5 +127,11 @@ def _erase(
     drop_side_rows(work, SCORES_FILE, keys)
     if dataset is not None:
         paths = {row.source for row in removed.sources} - {row.source for row in left}
-        drop_samples(dataset, work, set(removed.sample_keys), without_rows(dataset.rejects(), "source", paths))
+        drop_samples(dataset, work, set(removed.sample_keys), _rejects_without(dataset, paths))
     write_sources(work, left)
+
+
+def _rejects_without(dataset: "Dataset", paths: Set[str]) -> "pa.Table":
+    """Files that were passed over as copies have no source of their own, and a row that names the one taken."""
+    rejects = without_rows(dataset.rejects(), "source", paths)
+    return without_rows(rejects, "detail", (form.format(path) for path in paths for form in (SAME_AS, CUT_FROM)))

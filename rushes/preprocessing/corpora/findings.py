@@ -7,6 +7,8 @@ from typing import NamedTuple
 from rushes.schemas.sources import Labels, Reading
 
 MISSING = "missing"
+SAME_AS, CUT_FROM = "same as {}", "cut from {} instead"
+"""Of a file that is passed over for the one at that path."""
 
 
 class Entry(NamedTuple):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rushes.preprocessing.corpora.findings import MISSING, Entry, Findings
+from rushes.preprocessing.corpora.findings import CUT_FROM, MISSING, Entry, Findings
 from rushes.preprocessing.corpora.times import seconds_of
 from rushes.preprocessing.corpora.tree import Tree, annotations_needed, exists, name_of, parent_of, read_text
 from rushes.schemas.corpus_config import CorpusConfig
@@ -81,7 +81,7 @@ def _add_video(
         findings.refuse(Entry(path, labels=video.labels()), "no_annotation", "HDTF gives this video no interval")
     uses_raw = bool(raws and video.intervals)
     for other in [*raws[1:], *(clip for *_, clip in clips if uses_raw)]:
-        findings.refuse(Entry(other, labels=video.labels()), "duplicate", f"cut from {path} instead")
+        findings.refuse(Entry(other, labels=video.labels()), "duplicate", CUT_FROM.format(path))
     present = {} if uses_raw else _clips_by_interval(video, clips)
     for index in sorted({*range(len(video.intervals)), *present}):
         labels = video.labels(f"_{index}")
