@@ -19,6 +19,7 @@ from rushes.rendering.talking_head import film, improvise
 from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.records import Clip, Crop, StoredFile
 from rushes.schemas.sources import Reading, Source
+from rushes.trainers.models.data_record import data_record
 from tests import flame_standin
 from tests.flame_standin import known_head, reprojection_error_px, rigid
 from tests.footage import SMALL, built, decoded, scenery, stamp_of, stamped, timeline, write_video
@@ -252,12 +253,17 @@ def test_a_build_takes_tracks_of_each_kind_as_they_arrive(tmp_path, flame):
     write_pixel3dmm(tmp_path / "tracks", "whole", head, intrinsics, (400, 300))
     (ours,) = portraits(tmp_path / "in/ours.mp4", tmp_path / "default", {})
     ours.track().save(tmp_path / f"tracks/{ours.row['key']}.track.npz")
+    default_head = rushes.open_dataset(tmp_path / "default").manifest.models["head"]
 
     settings = {"backend": "import", "import_from": [tmp_path / "tracks"], "flame": [flame]}
     dataset = portraits(tmp_path / "in", tmp_path / "out", settings)
     assert timeline(dataset)["late.mp4"] == [(0, 1.04, "no_track")]
     samples = {Path(sample.row["source"]).stem: sample for sample in dataset}
     assert samples["ours"].read("normal.mp4") == ours.read("normal.mp4")
+    heads = {sample.track().head_model for sample in dataset}
+    assert len(heads) == 2 and heads <= dataset.manifest.models.keys() and "head" not in dataset.manifest.models
+    alone = portraits(tmp_path / "in/ours.mp4", tmp_path / "default", settings)
+    assert data_record(alone.manifest, 5, (128, 128)).head_model == default_head
     crop = samples["whole"].metadata()["crop"]
     in_clip = np.diag([128 / crop["width"]] * 2 + [1]) @ [[1, 0, -crop["x"]], [0, 1, -crop["y"]], [0, 0, 1]]
     assert reprojection_error_px(samples["whole"].track(), flame, head, in_clip @ intrinsics) < 0.5

@@ -17,7 +17,7 @@ from rushes.pipelines.summary import RejectedSpan
 from rushes.schemas.config import ShardConfig
 from rushes.schemas.conventions import SPLITS
 from rushes.schemas.errors import RushesError
-from rushes.schemas.manifest import Manifest, ShardEntry
+from rushes.schemas.manifest import Manifest, ModelVersion, ShardEntry
 from rushes.schemas.records import PackedShard, ShardPlan, StoredFile
 from rushes.schemas.tables import index_schema, rejects_schema
 from rushes.shards.dataset import Dataset
@@ -48,6 +48,7 @@ def assemble(
     rejected: Sequence[RejectedSpan],
     manifest_extras: Mapping[str, Any] | None = None,
     unrecorded_options: Any = None,
+    more_models: Mapping[str, ModelVersion] | None = None,
 ) -> Manifest:
     """Published shards whose samples are all still wanted stay as they are; the other samples go into new ones."""
     config, stages, previous, work = job.config, job.stages, job.previous, job.runner.work
@@ -71,7 +72,7 @@ def assemble(
         kind=config.kind,
         config=config.model_dump(mode="json", exclude={"runner": True, **(unrecorded_options or {})}),
         packages={"rushes": rushes.__version__, **{name: metadata.version(name) for name in sorted(packages)}},
-        models={role: model for stage in stages for role, model in stage.models().items()},
+        models={role: model for stage in stages for role, model in stage.models().items()} | dict(more_models or {}),
         members=sorted(described[0][0].members) if described else [],
         splits=splits_of(entries),
         shards=entries,

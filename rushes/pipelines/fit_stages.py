@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 from rushes.pipelines.stage import Outputs, RecordStage, Resources
-from rushes.pipelines.track_stage import evidence_of
+from rushes.pipelines.track_stage import evidence_of, head_version
 from rushes.preprocessing.head.flame_files import FlameFiles
 from rushes.preprocessing.tracking.failure import PASSING_REASONS, TrackFailure
 from rushes.preprocessing.tracking.importing.finding import Match, match_tracks
@@ -47,7 +47,8 @@ class _FitStage(RecordStage[Clip, None]):
                 track = self.fit(record, clip, context)
         except TrackFailure as failure:
             return [record.rejected(self.name, failure.reason, failure.detail)]
-        return [record.model_copy(update={"track": context.store("track.npz", track.save)})]
+        changes = {"track": context.store("track.npz", track.save), "head_model": track.head_model}
+        return [record.model_copy(update=changes)]
 
     def is_lasting(self, outputs: Outputs) -> bool:
         return not any(isinstance(output, Rejection) and output.reason in PASSING_REASONS for output in outputs)
@@ -76,7 +77,8 @@ class Pixel3dmmStage(_FitStage):
         return {"size_px": self.size_px, "tracking": self.checkout.tracking_settings()}
 
     def models(self) -> dict[str, ModelVersion]:
-        return {"tracker": ModelVersion(name="pixel3dmm", revision=self.revision), "head": _version_of(self.head_model)}
+        tracker = ModelVersion(name="pixel3dmm", revision=self.revision)
+        return {"tracker": tracker, "head": head_version(self.head_model)}
 
     def resources(self) -> Resources:
         return Resources(memory_gb=12, gpus=1, cpus=2)
@@ -116,10 +118,8 @@ class ImportStage(_FitStage):
         return cls(config.video.width, config.track, head_models, packed)
 
     def settings(self) -> dict[str, Any]:
-        return {"size_px": self.size_px, **self.track.model_dump(include={"import_fps", "flame_version"})}
-
-    def models(self) -> dict[str, ModelVersion]:
-        return {version.name: version for version in map(_version_of, self.head_models)}
+        options = self.track.model_dump(include={"import_fps", "flame_version"})
+        return {"size_px": self.size_px, "flame_files": self.head_models, **options}
 
     def identity_of(self, record: Clip) -> str:
         match = self._match_of(record)
@@ -140,8 +140,3 @@ class ImportStage(_FitStage):
 @lru_cache(1)
 def _unpacked(packed_matches: bytes) -> dict[str, str]:
     return dict(json.loads(zlib.decompress(packed_matches)))
-
-
-def _version_of(head_model: str) -> ModelVersion:
-    name, _, revision = head_model.partition("@")
-    return ModelVersion(name=name, revision=revision)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rushes.pipelines.selecting import STAGE_NAME, Selection
 from rushes.pipelines.summary import CorpusSummary, RejectedSpan
+from rushes.preprocessing.corpora.findings import SAME_AS
 from rushes.preprocessing.sources import Inputs
 from rushes.schemas.config import ClipsConfig
 from rushes.schemas.conventions import FPS, REMOVED_FILE, SCORES_FILE
@@ -46,7 +47,7 @@ def rejected_spans(found: Inputs, selection: Selection, rejections: Sequence[Rej
             ends_s[copy.key],
             "list",
             "duplicate",
-            f"same as {paths[copy.key]}",
+            SAME_AS.format(paths[copy.key]),
         )
         for copy in found.copies
         if copy.key in taken
@@ -95,7 +96,11 @@ def corpus_summaries(found: Inputs, selection: Selection) -> dict[str, CorpusSum
 
 
 def notices(
-    selection: Selection, earlier: Mapping[str, SourceRow], published: Container[str], config: ClipsConfig
+    selection: Selection,
+    rejections: Sequence[Rejection],
+    earlier: Mapping[str, SourceRow],
+    published: Container[str],
+    config: ClipsConfig,
 ) -> list[str]:
     pool, remarks = selection.pool, []
     reasons = Counter(reason for reason, _ in selection.dropped.values())
@@ -115,9 +120,24 @@ def notices(
             f"{withdrawn} stored sample(s) were taken out, because they share a person or footage with another split. "
             "Earlier models may have seen them."
         )
+    if spoilt := _spoilt_benchmarks(selection, rejections):
+        remarks.append(
+            f"{len(spoilt)} benchmark sequence(s), such as {min(spoilt)}, are lost or not whole, so results will not "
+            "compare with published ones."
+        )
     kept = int((selection.is_kept & ~pool.is_benchmark).sum())
     if config.selection.best and kept < config.selection.best:
         remarks.append(f"selection.best is {config.selection.best}, but only {kept} clip(s) were left to choose from.")
     if reasons["filtered"]:
         remarks.append(f"Every clip's scores are in {SCORES_FILE}. Changing a filter decodes no footage.")
     return remarks
+
+
+def _spoilt_benchmarks(selection: Selection, rejections: Sequence[Rejection]) -> list[str]:
+    pool, faulty = selection.pool, {rejection.source_key for rejection in rejections}
+    clips = np.bincount(pool.source_numbers[selection.is_kept], minlength=len(pool.sources))
+    return [
+        source.labels.name
+        for source, count in zip(pool.sources, clips, strict=True)
+        if source.labels.is_benchmark and (count != 1 or source.key in faulty)
+    ]

@@ -19,6 +19,7 @@ from rushes.pipelines.open_clip_stages import AgreementStage
 from rushes.pipelines.recipes import has_captions
 from rushes.pipelines.selecting import Selection, select
 from rushes.pipelines.summary import RejectedSpan, Summary
+from rushes.pipelines.track_stage import head_version
 from rushes.preprocessing.selection.embeddings import require_open_clip
 from rushes.preprocessing.sources import Inputs
 from rushes.schemas.config import ClipsConfig
@@ -63,12 +64,15 @@ class FootageRun:
             timelines = find_copies(pool, store, job.runner if config.drops_duplicates else None)
             published = set(job.previous.index["key"].to_pylist()) if job.previous is not None else set()
             selection = select(pool, timelines, rows, published, config)
-            remarks = notices(selection, rows, published, config)
+            remarks = notices(selection, rejections, rows, published, config)
             del published
+            heads = _head_models(store, selection) if any(stage.name == "import" for stage in job.stages) else []
+            if len(heads) > 1:
+                remarks.append(f"The imported tracks mix {' and '.join(heads)}. A model is driven by one head only.")
             rejected = rejected_spans(self.found, selection, rejections)
             samples, shards = int(selection.is_kept.sum()), 0
             if job.should_publish(samples):
-                shards = self._publish(selection, store, rejected, has_new_rows=selection.rows != rows)
+                shards = self._publish(selection, store, rejected, heads, has_new_rows=selection.rows != rows)
         return Summary(
             output=self.root,
             files=len(self.found.sources) + len(self.found.copies) + len(self.found.unusable),
@@ -138,7 +142,12 @@ class FootageRun:
         ]
 
     def _publish(
-        self, selection: Selection, store: ClipStore, rejected: Sequence[RejectedSpan], has_new_rows: bool
+        self,
+        selection: Selection,
+        store: ClipStore,
+        rejected: Sequence[RejectedSpan],
+        heads: Sequence[str],
+        has_new_rows: bool,
     ) -> int:
         """The splits are stored first: a sample must never be out in a split that the next run could change."""
         if has_new_rows:
@@ -146,13 +155,18 @@ class FootageRun:
         write_side_table(self.job.runner.work, SCORES_FILE, selection.score_table())
         kept = np.flatnonzero(selection.is_kept)
         describe = partial(self._described, selection, store)
-        job = self.job
+        job, models = self.job, {"head" if len(heads) == 1 else head: head_version(head) for head in heads}
         if job.config.drops_duplicates or CAPTION_AGREEMENT in selection.pool.scores:
             job = replace(job, stages=[*job.stages, AgreementStage()])  # So that the manifest names open_clip's model.
-        return len(assemble(job, Lazy(len(kept), lambda number: describe(int(kept[number]))), rejected).shards)
+        described = Lazy(len(kept), lambda number: describe(int(kept[number])))
+        return len(assemble(job, described, rejected, more_models=models).shards)
 
     def _described(self, selection: Selection, store: ClipStore, position: int) -> Described:
         clip, source = store.clip(position), selection.pool.source_of(position)
         if late := selection.pool.late_scores(position):
             clip = clip.model_copy(update={"scores": clip.scores | late})
         return sample_of(clip, source, self.job.config.video, selection.splits[source.key])
+
+
+def _head_models(store: ClipStore, selection: Selection) -> list[str]:
+    return sorted({store.clip(position).head_model for position in np.flatnonzero(selection.is_kept).tolist()})

@@ -36,6 +36,12 @@ def fit_stages_of(config: PortraitConfig, sources: Sequence[Source] = ()) -> lis
     return [Pixel3dmmStage.of(config) if config.track.backend == "pixel3dmm" else ImportStage.of(config, sources)]
 
 
+def head_version(head_model: str) -> ModelVersion:
+    """From its name in a track."""
+    name, _, revision = head_model.partition("@")
+    return ModelVersion(name=name, revision=f"anny {ANNY_VERSION}" if name == HEAD_MODEL_NAME else revision)
+
+
 @contextmanager
 def evidence_of(record: Clip, size_px: int, context: TaskContext) -> Iterator["ClipEvidence"]:
     import numpy as np
@@ -62,7 +68,7 @@ class TrackStage(RecordStage[Clip, "Tracker | None"]):
         return {"track": self.track.model_dump(include=used), "size_px": self.size_px}
 
     def models(self) -> dict[str, ModelVersion]:
-        return {"head": ModelVersion(name=HEAD_MODEL_NAME, revision=f"anny {ANNY_VERSION}")} if self._fits else {}
+        return {"head": head_version(HEAD_MODEL_NAME)} if self._fits else {}
 
     def prepare(self) -> None:
         if self._fits:

@@ -57,6 +57,8 @@ class Clip(Record):
     face_points: StoredFile | None = None
     track: StoredFile | None = None
     normal_video: StoredFile | None = None
+    head_model: str = ""
+    """Of a track from another tracker. No setting says which an imported one has."""
     head_motion: str | None = None
     caption: str = ""
     appearance: str = ""

@@ -35,14 +35,12 @@ def data_record(manifest: Manifest, frames: int, size_px: tuple[int, int]) -> Da
     else:
         track = config["track"]
         tracker = track.get("backend", "landmarks")
-        # Imported tracks list each head model under its own name.
-        heads = [model for role, model in manifest.models.items() if role in ("head", model.name)]
         fields = {
             "fps": FPS,
             "tracker": tracker,
             "tracker_revision": manifest.models["tracker"].revision if "tracker" in manifest.models else None,
             "tracker_settings": {name: track[name] for name in _TRACKER_SETTINGS.get(tracker, ("flame_version",))},
-            "head_model": heads[0] if len(heads) == 1 else None,
+            "head_model": manifest.models.get("head"),
             "face_points": manifest.models.get("face_points"),
             "crop_scale": config["face"]["crop_scale"],
         }
