@@ -221,3 +221,13 @@ def test_the_papers_recipe_keeps_30000_for_training():
     config = load_config(rushes.PortraitConfig, VIDS)
     assert (config.selection.best, config.segment.min_seconds, config.video.width) == (30_000, 2, 512)
     assert config.splits.shares(39_927, has_benchmark=True) == {"val": 0, "test": 0}
+
+
+def test_a_lost_benchmark_sequence_is_reported_and_its_video_still_stays_out_of_training(tmp_path):
+    (tmp_path / "in/VFHQ-Test").mkdir(parents=True)
+    (tmp_path / "in/VFHQ-Test/Clip+abcdefghijk+P0+C0+F0-50.mp4").write_bytes(b"a broken download")
+    write_video(tmp_path / "in/train/Clip+abcdefghijk+P0+C1+F100-175.mp4", performance(0))
+    write_video(tmp_path / "in/other.mp4", performance(1))
+    summary = rushes.build(tmp_path / "in", tmp_path / "out", rushes.ClipsConfig.model_validate(SMALL), workers=1)
+    assert sorted(span.reason for span in summary.rejected) == ["in_benchmark", "unreadable"]
+    assert "1 benchmark sequence(s), such as Clip+abcdefghijk+P0+C0+F0-50, are lost" in summary_text(summary)

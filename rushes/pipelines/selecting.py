@@ -102,6 +102,8 @@ def _with_copies(rows: Mapping[str, SourceRow], pool: Pool, timelines: Sequence[
 
 def _placement(pool: Pool, rows: Mapping[str, SourceRow], config: ClipsConfig) -> Placement:
     sources = {(source := pool.sources[number]).key: source for number in np.unique(pool.source_numbers).tolist()}
+    # A benchmark that gave no clip here is still what others will measure on.
+    sources.update((source.key, source) for source in pool.sources if source.labels.is_benchmark)
     candidates = [
         Candidate(rows[key], source.labels.split, source.labels.is_benchmark) for key, source in sources.items()
     ]
