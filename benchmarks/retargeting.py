@@ -1,6 +1,6 @@
 """Cross-identity retargeting from pixels, on rendered heads whose identity and expression are known.
 
-    python -m benchmarks.retargeting
+Usage: python -m benchmarks.retargeting
 
 Each driver rests, blinks and opens their mouth. The baseline copies the tracked weights on to the portrait's head.
 """

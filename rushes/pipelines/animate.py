@@ -33,7 +33,7 @@ from rushes.schemas.errors import RushesError, UsageError
 from rushes.schemas.generation_config import AnimateConfig, Part
 from rushes.schemas.sources import Window
 from rushes.schemas.track import Track
-from rushes.schemas.train_config import Control
+from rushes.schemas.train_config import Control, VidsModelConfig
 
 REFERENCE, CONTROL, TRACK, PROMPT = "reference.png", "control.mp4", "track.npz", "prompt.txt"
 
@@ -177,7 +177,8 @@ class Animator:
                 raise UsageError(f"This model was trained on {trained or 'FLAME'}, not on {track.head_model}.")
 
     def _control_of(self, track: Track) -> ControlVideo:
-        return ControlVideo(track, self.record.config.model.control if self.record else "normals", self._flame)
+        model = self.record.config.model if self.record else None
+        return ControlVideo(track, model.control if isinstance(model, VidsModelConfig) else "normals", self._flame)
 
     def _generated(self, reference: Pixels, track: Track, prompt: str, progress: Progress | None) -> Iterator[Pixels]:
         on_step = reporter(progress, "sample")

@@ -18,6 +18,7 @@ from rushes.pipelines.recamera_views import Conditions, Geometry, conditions_of,
 from rushes.preprocessing.depth.estimator import DepthEstimator, Shown
 from rushes.schemas.generation_config import RecameraConfig
 from rushes.schemas.multicam_config import SceneVideoConfig
+from rushes.schemas.train_config import DepthDirectorModelConfig
 from rushes.schemas.warp_config import WarpConfig
 from rushes.storage.spool import Spool
 
@@ -136,7 +137,8 @@ class Shot:
         # A move from the first frame has its lens too, so the source's zoom is undone along with its travel.
         lenses = geometry.intrinsics[[0] * len(poses)] if move.config.mode == "absolute" else geometry.intrinsics
         targets = reported(map(Camera, lenses, poses), poses.__len__, self.progress, "warp")
-        is_rgb = maker.record is not None and maker.record.config.model.view == "rgb"
+        model = maker.record.config.model if maker.record else None
+        is_rgb = isinstance(model, DepthDirectorModelConfig) and model.view == "rgb"
         with Spool() as views, Spool() as masks:
             yield conditions_of(self.shown, geometry, targets, maker.size_px, maker.thickness, is_rgb, (views, masks))
 

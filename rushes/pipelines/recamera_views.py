@@ -89,7 +89,8 @@ class Geometry:
     @classmethod
     def of(cls, frames: Iterable[DepthFrame], shown: Shown, wanted_subject_m: float | None, codes: Spool) -> Self:
         """With `wanted_subject_m`, depth and cameras are scaled to put the subject there."""
-        cameras, subject, scale = [], math.nan, 1.0
+        cameras: list[Camera] = []
+        subject, scale = math.nan, 1.0
         for frame in frames:
             if frame.depth.shape[::-1] != shown.size_px:
                 raise RushesError(f"The depth estimator gave {frame.depth.shape} for pictures of {shown.size_px}.")
@@ -101,7 +102,7 @@ class Geometry:
                         f"{shown.video.path}: its depth puts the subject {subject:g} away. Is that metres?"
                     )
             codes.append(encode_depth(frame.depth * np.float32(scale), *DEPTH_SPAN_M))
-            cameras.append((frame.intrinsics, frame.camera_to_world))
+            cameras.append(Camera(frame.intrinsics, frame.camera_to_world))
         if len(cameras) != len(shown.pictures):
             raise RushesError(f"The depth estimator gave {len(cameras)} frames for {len(shown.pictures)} pictures.")
         intrinsics, poses = (np.array(arrays, np.float64) for arrays in zip(*cameras, strict=True))
@@ -131,7 +132,7 @@ class Conditions:
 
     @property
     def starts_at_source(self) -> bool:
-        return all(np.allclose(*cameras[:, 0], atol=1e-5) for cameras in (self.intrinsics, self.camera_to_world))
+        return all(np.allclose(pair[0, 0], pair[1, 0], atol=1e-5) for pair in (self.intrinsics, self.camera_to_world))
 
 
 def conditions_of(

@@ -40,7 +40,7 @@ class HubDepth:
             settings = AutoConfig.from_pretrained(name, **safe)
             if settings.model_type not in MODEL_TYPES:
                 raise ValueError(f"it is a {settings.model_type}, and not one of {', '.join(MODEL_TYPES)}")
-            self._processor = AutoImageProcessor.from_pretrained(name, **safe)  # type: ignore[no-untyped-call]
+            self._processor = AutoImageProcessor.from_pretrained(name, **safe)
             model = AutoModelForDepthEstimation.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **safe)
         except Exception as error:  # The hub's errors share no base class.
             raise SetupError(
