@@ -16,6 +16,7 @@ from rushes.pipelines.evaluate import evaluate, prepare_evaluation
 from rushes.preprocessing.head.cached import HEAD_MODEL_NAME, ensure_head_model
 from rushes.rendering.talking_head import improvise
 from rushes.schemas.errors import RushesError, UsageError
+from rushes.schemas.manifest import ModelVersion
 from rushes.trainers.sampling.generator import Generator
 from tests import loader_sets
 from tests.evaluation_kit import config_of, moving
@@ -109,9 +110,15 @@ def test_two_runs_share_the_videos(scenes, tmp_path, monkeypatch):
 def test_a_model_of_other_data_is_refused(scenes, tmp_path):
     with pytest.raises(UsageError, match="DepthDirector's weights"):
         evaluate("self", scenes[0], tmp_path / "made", config_of(*QUICK), scenes[1])
-    weights = tiny_weights(tmp_path, "vids", tracker="pixel3dmm")
-    with pytest.raises(UsageError, match="tracker is pixel3dmm"):
-        evaluate("self", small_set(tmp_path / "set", "vids", 1), tmp_path / "made", config_of(*QUICK), weights)
+    ours, theirs = (ModelVersion(name="points", revision=revision) for revision in "12")
+    root = change_manifest(
+        small_set(tmp_path / "set", "vids", 1), models=_made_by("vids")["models"] | {"face_points": ours}
+    )
+    for name, trained in {"tracker": "pixel3dmm", "crop_scale": 3.0, "face_points": theirs}.items():
+        with pytest.raises(UsageError, match=f"{name} is {trained}"):
+            evaluate(
+                "self", root, tmp_path / "made", config_of(*QUICK), tiny_weights(tmp_path, "vids", **{name: trained})
+            )
     assert not (tmp_path / "made").exists()
 
 

@@ -43,6 +43,9 @@ def suited_to(
             raise UsageError("Generating needs tracked heads. Build a dataset of the real videos: rushes portrait")
         made = data_record(real.manifest, data.frames, size_px)
         data.require(tracker=made.tracker, tracker_settings=made.tracker_settings, head_model=made.head_model)
+        data.require(crop_scale=made.crop_scale)
+        if data.face_points and made.face_points:
+            data.require(face_points=made.face_points)
     elif isinstance(real, Dataset):
         if real.manifest.kind != MULTICAM_KIND:
             raise UsageError(f"{real.root} holds no scenes. To re-film footage, give the folder of its videos")

@@ -51,7 +51,7 @@ METRICS = {
     "re": Metric("lower", "rad", "CamI2V's RotErr: the sum over frames of the angle between the cameras", _CAMERAS),
     "te": Metric("lower", "", "CamI2V's TransErr: the sum of distances, with each path scaled to reach 1", _CAMERAS),
     "cammc": Metric("lower", "", "CamI2V's CamMC: the sum of distances between the scaled 3x4 matrices", _CAMERAS),
-    "subject_consistency": Metric("higher", "", "VBench's, on DINO ViT-B/16; the paper shows it times 100"),
+    "subject_consistency": Metric("higher", "", "VBench's, on timm's DINO ViT-B/16; the paper shows it times 100"),
     "background_consistency": Metric("higher", "", "VBench's, on CLIP ViT-B/32; the paper shows it times 100"),
     "musiq": Metric("higher", "", "VBench's imaging quality: pyiqa's MUSIQ on frames of at most 512 pixels"),
     "clip_iqa": Metric(

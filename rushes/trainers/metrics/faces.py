@@ -9,7 +9,6 @@ from scipy.spatial.transform import Rotation
 
 from rushes.media.picture import Picture
 from rushes.preprocessing.faces import topology
-from rushes.preprocessing.faces.eyes import with_eyes
 from rushes.preprocessing.faces.follower import FaceFollower
 from rushes.preprocessing.faces.networks import FaceNetworks
 from rushes.preprocessing.faces.weights import ensure_networks
@@ -35,14 +34,14 @@ class Finder:
     """One video's face, frame by frame."""
 
     def __init__(self, networks: FaceNetworks) -> None:
-        self._networks, self._follower, self._looks = networks, FaceFollower(networks, MIN_FACE_PX), FIRST_LOOKS
+        self._follower, self._looks = FaceFollower(networks, MIN_FACE_PX), FIRST_LOOKS
 
     def points(self, rgb: Pixels) -> Floats | None:
         """(470, 3). The detector must agree in every frame: the points alone would follow a face that has melted."""
         picture, looks, self._looks = Picture.from_rgb(rgb), self._looks, LATER_LOOKS
         for _ in range(looks):
             if face := self._follower.see(picture, is_abrupt=True).face:
-                return np.asarray(with_eyes(self._networks, [picture], face.points[None])[0])
+                return face.points
         return None
 
 

@@ -52,8 +52,9 @@ class Case:
     @property
     def prompt(self) -> str | None:
         """A driving video's person is not the one to be shown, so only its motion is described."""
-        sample = self.real.sample
-        return sample and (sample.caption if self.camera else sample.row.get("motion") or "")
+        if (sample := self.real.sample) is None:
+            return None
+        return sample.caption if self.camera else sample.row.get("motion") or ""
 
 
 def dataset_at(real: Location) -> Dataset | None:

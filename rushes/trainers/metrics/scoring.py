@@ -102,7 +102,7 @@ class Scorer:
             for estimator in self._estimators.values():
                 estimator.add(*pair)
             on_frames(len(runs[0]), False)
-        scores = {}
+        scores: dict[str, VideoScore] = {}
         for name, estimator in self._estimators.items():
             try:
                 scores |= estimator.end()
