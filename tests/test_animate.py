@@ -132,6 +132,7 @@ def test_the_portrait_is_cropped_as_training_crops_a_head_that_stays_put(portrai
     assert np.median(np.abs(colours[0].astype(int) - colours[1])) < 4
 
 
+@pytest.mark.full
 def test_tracked_drivers_of_any_shape_give_one_neutral_face_and_shut_its_eyes_and_lips(portrait, tmp_path):
     script = expressions(*[{}] * 6, *[{"eyeBlink": 1}] * 3, *[{"jawOpen": 0.4}] * 3)
     made = []
@@ -147,6 +148,7 @@ def test_tracked_drivers_of_any_shape_give_one_neutral_face_and_shut_its_eyes_an
     assert face_distance_mm(*made)[2] < 0.4
 
 
+@pytest.mark.full
 def test_a_long_driver_is_tracked_in_pieces_that_leave_no_seam(weights, portrait, pictures, tmp_path, monkeypatch):
     video = write_video(tmp_path / "in.mp4", pictures)
     whole, lengths, fit = track_of(weights, portrait, video), [], CropTracker.__call__
@@ -174,6 +176,7 @@ def test_a_face_that_is_lost_is_bridged_briefly_and_refused_for_long(weights, po
         track_of(weights, wall, video)
 
 
+@pytest.mark.full
 def test_of_two_faces_the_user_chooses(weights, portrait, acted, pictures, tmp_path):
     video = write_video(tmp_path / "two.mp4", [np.hstack([pictures[0], rgb]) for rgb in pictures[:10]])
     with pytest.raises(RushesError, match=r"several faces.*animate.driver_part=.*such as 0,0,0\.[45]"):
@@ -272,6 +275,7 @@ def test_stored_tracks_drive_it_too(weights, tmp_path):
         animator(weights).from_tracks(reference, own, replace(driver, head_model="flame-2020@0"), "")
 
 
+@pytest.mark.full
 def test_a_failure_leaves_no_file_and_an_input_is_never_overwritten(weights, portrait, pictures, tmp_path):
     video = write_video(tmp_path / "in.mp4", pictures[:2])
     with pytest.raises(UsageError, match="is an input"):

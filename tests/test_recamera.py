@@ -164,7 +164,9 @@ def test_depth_files_stay_with_their_frames_at_any_rate(weights, tmp_path, rate,
     with Recamera(weights, config).opened(video) as shot:
         shown = [stamp_of(cv2.resize(rgb, (144, 96))[:, 24:120]) for rgb in shot.shown.pictures]
         assert shown == np.rint(10 * (depth_of(shot)[:, 0, 0] - 2)).tolist()
-    assert np.abs(np.array(shown) / rate - np.arange(6, 27) / 30).max() <= 0.5 / rate + 1e-6
+    # The nearest frame, but never one that is more than half a tick early.
+    leads_s, most_s = np.array(shown) / rate - np.arange(6, 27) / 30, 0.5 / max(rate, 30)
+    assert most_s - 1 / rate - 1e-6 <= leads_s.min() <= leads_s.max() <= most_s + 1e-6
 
 
 @pytest.mark.parametrize(

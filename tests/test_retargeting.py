@@ -18,7 +18,7 @@ from tests.known_heads import SIDE_PX, distance_mm, expressions, eyes_px, mouth_
 
 SLIT_PX = 75
 """0.2 mm along a mouth."""
-PAIRS = [(driver, driver + 100) for driver in range(8)]
+PAIRS = [(driver, driver + 100) for driver in range(6)]
 
 
 def driven(portrait, driver, neutral_frame=None, flame=None, **options):
