@@ -1,8 +1,10 @@
 """Exports, read by each trainer's rules, against the dataset that they came from."""
 
 import json
+import shlex
 import shutil
 import tomllib
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -161,6 +163,12 @@ def test_the_hub_folder_loads_by_its_card_and_names_no_local_folder(tmp_path, cl
     assert "webdataset" in yaml.safe_load((root / "README.md").read_text().split("---\n")[1])["tags"]
     loaded = datasets.load_dataset(str(root), cache_dir=str(tmp_path / "cache"))
     assert sorted(loaded["train"]["__key__"]) == sorted(sample.key for sample in rushes.open_dataset(clips / "three"))
+
+
+def test_uploading_again_deletes_the_shards_that_are_gone(tmp_path):
+    command = shlex.split(export(PORTRAITS, tmp_path, "hub").advice.partition("Then: ")[2])
+    (pattern,) = (word.removeprefix("--delete=") for word in command if word.startswith("--delete="))
+    assert fnmatch("shards/train-000007.tar", pattern) and not fnmatch("LICENSE", pattern)
 
 
 def test_exporting_again_drops_what_is_gone_and_keeps_the_rest_and_the_users_files(tmp_path, clips):

@@ -70,6 +70,7 @@ def hub(dataset: Dataset, output: Path) -> Plan:
     ]
     terms = "" if manifest.kind == MULTICAM_KIND else f"{FOOTAGE_TERMS}\n"
     upload = ["hf", "upload", "YOU/NAME", str(output), "--repo-type=dataset", "--private", "--exclude=.rushes*"]
+    upload.append("--delete=shards/*")  # Or an earlier upload's shards would stay, and the card would load them too.
     return Plan(shards, lists, f"{terms}Add your licence to the card. Then: {shlex.join(upload)}")
 
 
