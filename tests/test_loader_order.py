@@ -114,6 +114,15 @@ def test_a_state_resumes_exactly_on_other_ranks_and_workers(faces, world_size, w
     assert before + steps(resumed) == expected[1] and steps(resumed) == expected[2]
 
 
+def test_a_loader_made_before_its_process_group_does_not_give_all_ranks_the_same(faces, monkeypatch):
+    early, alone = rushes.Loader(faces, frames=9), rushes.Loader(faces, frames=9, world_size=1)
+    for name, value in {"is_initialized": True, "get_rank": 1, "get_world_size": 2}.items():
+        monkeypatch.setattr(f"torch.distributed.{name}", lambda value=value: value)
+    with pytest.raises(UsageError, match="before its job of 2 ranks"):
+        iter(early)
+    assert len(list(alone)) == len(LENGTHS) and len(list(rushes.Loader(faces, frames=9))) == len(LENGTHS) // 2
+
+
 def test_a_state_survives_repacking_but_no_change_of_samples_or_settings(faces, tmp_path):
     (loader,) = job(faces, 1)
     steps([loader], 1)

@@ -53,6 +53,7 @@ class Loader:
         pad: bool = False,
         cache_gb: float = 10,
     ) -> None:
+        self._is_place_given = world_size is not None
         rank, world_size = _place_in_job(rank, world_size)
         fixed = split != TRAIN_SPLIT if fixed is None else fixed
         self.options = options = _options_among(locals())
@@ -88,6 +89,11 @@ class Loader:
         return len(self._order())
 
     def __iter__(self) -> Iterator[Batch]:
+        if not self._is_place_given and (ranks := _place_in_job(None, None)[1]) > self.options.world_size:
+            raise UsageError(
+                f"This Loader was made before its job of {ranks} ranks began, so they would train on the same batches. "
+                "Make it after init_process_group, or give rank and world_size"
+            )
         if not self._is_restored:
             if self._step == len(self):
                 self._move(self._epoch + 1, 0)
