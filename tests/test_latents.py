@@ -194,7 +194,7 @@ def test_other_models_and_options_are_refused_unless_replacing(copy, tmp_path):
     for refused, words in [
         (lambda: loader.check_models(encoder_versions(other)), "made with the vae of tiny-2.1"),
         (lambda: encode(copy, model=other), "made with the vae of tiny-2.1"),
-        (lambda: encode(copy, frames=5), "frames = 9, not 5"),
+        (lambda: encode(copy, frames=5), "frames = 9, not 5. To add to them, give the same options"),
         (lambda: encode(copy, model=TINY_2_2, replace=True), "multiples of 32, not 32x16"),
         (lambda: rushes.Loader(copy, frames=13, latents=True), "windows of 9 frames"),
         (lambda: rushes.Loader(copy, frames=9, latents=True, crop=(16, 16)), "crop of 16x16"),

@@ -107,7 +107,7 @@ def _recipe(dataset: Dataset, options: LatentsConfig, cached: Recipe | None) -> 
             if (before := cached.essence()[name]) != value:
                 raise UsageError(
                     f"The latents of {dataset.root} were made with {name} = {before}, not {value}. "
-                    "To replace them, add --set encode.replace=true"
+                    "To add to them, give the same options as then. To replace them, add --set encode.replace=true"
                 )
     return recipe
 
