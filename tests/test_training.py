@@ -211,12 +211,15 @@ def test_accumulation_and_activation_checkpointing_leave_the_gradients_alone(met
 
 
 @pytest.mark.full
-def test_compiled_blocks_share_one_graph_and_give_the_same_gradients(monkeypatch):
+@pytest.mark.parametrize("method", METHODS)
+def test_compiled_blocks_share_one_graph_and_give_the_same_gradients(method, monkeypatch):
     from torch._dynamo.utils import counters
 
+    torch.compiler.reset()
+    counters.clear()
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))  # C++ would take minutes.
-    compiled = gradients("vids", "system.micro_batch=3", "system.activation_checkpointing=true", "system.compile=true")
-    torch.testing.assert_close(compiled, gradients("vids", "system.micro_batch=3"), atol=1e-4, rtol=1e-3)
+    compiled = gradients(method, "system.micro_batch=3", "system.activation_checkpointing=true", "system.compile=true")
+    torch.testing.assert_close(compiled, gradients(method, "system.micro_batch=3"), atol=1e-4, rtol=1e-3)
     assert counters["stats"]["unique_graphs"] == 1 and not counters["graph_break"]
 
 
