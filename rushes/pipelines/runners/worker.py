@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Generator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -39,6 +40,7 @@ class Worker:
         self._terms, self._gpu = terms, gpu
         self._process: StageProcess | None = None
         self._stage: AnyStage | None = None
+        self._prepared: list[AnyStage] = []
         self._steps: Steps[Done | Fault] | None = None
         self._has_spare_core = False
         self._is_killed = False
@@ -58,10 +60,13 @@ class Worker:
         try:
             return next(self._steps)
         except StopIteration as stop:
-            end: Done | Fault = stop.value
+            end: Done | Fault = stop.value or Fault("the job was stopped")
             return end
         except OSError as error:
             return Fault(str(error))
+        finally:
+            if self._is_killed:
+                self._drop_task()
 
     def retire(self) -> None:
         """Let the stage tear down."""
@@ -74,12 +79,20 @@ class Worker:
         """From any thread."""
         self._is_killed = True
         self._end_process()
+        self._drop_task()
+
+    def _drop_task(self) -> None:
+        """While it prepares a machine it has another process, and locks that others wait for."""
+        if self._steps:
+            with suppress(ValueError):  # It is running, and `follow` will come here.
+                self._steps.close()
 
     def _perform(self, stage: AnyStage, records: Sequence[Record]) -> Steps[Done | Fault]:
-        if stage != self._stage and self._terms.job_id:
+        if self._terms.job_id and stage not in self._prepared:
             fault = yield from self._prepare_machine(stage, self._terms.job_id)
             if fault:
                 return fault
+            self._prepared.append(stage)
         self._stage = stage
         return (yield from self._settle(stage, records))
 
@@ -144,24 +157,26 @@ class Worker:
         return each_s * (len(task.records) if isinstance(task.stage, BatchStage) else 1)
 
     def _prepare_machine(self, stage: AnyStage, job_id: str) -> Steps[Fault | None]:
-        """The first worker on a machine prepares the stage, while the others wait."""
-        from filelock import FileLock
+        """The first worker on a machine prepares the stage, while the others wait.
 
+        Machines may share a cache, as part of a home folder. One then fills it first, and the rest go together.
+        """
         self._terms.require_shared_folder()
         if type(stage).prepare is Stage.prepare:
             return None
-        folder = cache_folder() / "prepared"  # Machines may share it, as part of a home folder.
+        folder = cache_folder() / "prepared"
         folder.mkdir(parents=True, exist_ok=True)
-        note = folder / f"{stage.name}-{platform.node()}.txt"
-        with FileLock(folder / f"{stage.name}.lock", thread_local=False):
-            if not note.exists() or note.read_text() != job_id:
-                helper = Worker(self._terms, self._gpu)  # What preparing imports must not stay beside the stage.
-                try:
-                    answer = yield from helper._tried(stage, Prepare(stage))
-                finally:
-                    helper.kill()
-                if isinstance(answer, Fault):
-                    return answer
+        of_machine, of_cache = folder / f"{stage.name}-{platform.node()}.txt", folder / f"{stage.name}.txt"
+        with ExitStack() as locks:
+            if not (yield from _turn_to_write(of_machine, job_id, locks)):
+                return None
+            is_first = yield from _turn_to_write(of_cache, job_id, locks)
+            helper = Worker(self._terms, self._gpu)  # What preparing imports must not stay beside the stage.
+            locks.callback(helper.kill)
+            answer = yield from helper._tried(stage, Prepare(stage))
+            if isinstance(answer, Fault):
+                return answer
+            for note in (of_machine, of_cache) if is_first else (of_machine,):
                 note.write_text(job_id)
         return None
 
@@ -184,3 +199,25 @@ class Worker:
             process, self._process = self._process, None
         if process:
             process.kill()
+
+
+def _turn_to_write(note: Path, job_id: str, locks: ExitStack) -> Steps[bool]:
+    """False as soon as the note names the job. True once its lock is among `locks`."""
+    from filelock import FileLock, Timeout
+
+    def is_written() -> bool:
+        return note.exists() and note.read_text() == job_id
+
+    lock = FileLock(f"{note}.lock", thread_local=False)
+    while not is_written():
+        try:
+            lock.acquire(timeout=LONGEST_REPORT_GAP_S, poll_interval=TICK_S)
+        except Timeout:
+            yield 0.0
+            continue
+        with ExitStack() as held:
+            held.callback(lock.release)
+            if not is_written():
+                locks.push(held.pop_all())
+                return True
+    return False
