@@ -277,3 +277,10 @@ def test_a_build_takes_tracks_of_each_kind_as_they_arrive(tmp_path, flame):
     with pytest.raises(RushesError, match=f"{ours.row['key']}, which now gets no track"):
         portraits(tmp_path / "in", tmp_path / "out", settings)
     assert len(rushes.open_dataset(tmp_path / "out")) == 3
+
+
+def test_a_video_is_read_through_once_for_all_its_clips(tmp_path):
+    source = source_of(write_video(tmp_path / "long.mp4", scenery(0, 5)))
+    times = frame_times_of(source)
+    source.path.unlink()
+    assert frame_times_of(source.model_copy()) is times and times.count(None) == 5

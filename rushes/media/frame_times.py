@@ -1,6 +1,7 @@
 """How another program numbers a source's frames, found without decoding them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from rushes.media.source_video import SourceVideo
 from rushes.media.timing import first_tick
 from rushes.media.view import View
 from rushes.schemas.arrays import Floats, Ints
-from rushes.schemas.sources import Source
+from rushes.schemas.location import Location
+from rushes.schemas.sources import Reading, Source
 
 
 @dataclass(frozen=True)
@@ -45,16 +47,21 @@ class FrameTimes:
 
 
 def frame_times_of(source: Source) -> FrameTimes:
-    reading = source.reading
+    return _frame_times(source.key, source.path, source.reading)
+
+
+@lru_cache(4)
+def _frame_times(_key: str, path: Location, reading: Reading) -> FrameTimes:
+    """It reads the whole file, and is asked for each of its clips."""
     stamped_s: Floats
     true_s: Floats
     if reading.frame_pattern and reading.frame_rate:
-        picture = next(FrameFolder(source.path, reading.frame_pattern, reading.frame_rate, View()).ticks()).picture
-        stamped_s = true_s = np.arange(len(frame_files(source.path, reading.frame_pattern))) / reading.frame_rate
+        picture = next(FrameFolder(path, reading.frame_pattern, reading.frame_rate, View()).ticks()).picture
+        stamped_s = true_s = np.arange(len(frame_files(path, reading.frame_pattern))) / reading.frame_rate
     else:
-        with open_container(source.path) as container:
+        with open_container(path) as container:
             picture = next(SourceVideo(container).ticks()).picture
-        with open_container(source.path) as container:
+        with open_container(path) as container:
             track = VideoTrack(container)
             stamped_s = true_s = _stamped_times_s(track)
             if reading.frame_rate and is_mistimed(track, reading.frame_rate, reading.true_duration_s):
