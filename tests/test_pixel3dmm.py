@@ -246,7 +246,7 @@ def test_a_broken_gpu_stops_the_run_and_nothing_is_tracked_twice(standin, footag
     assert [call["step"] for call in standin.calls()] == STEPS
 
 
-def test_the_doctor_checks_the_checkout_and_runs_its_example(standin, head, capsys):
+def test_the_doctor_checks_the_checkout_and_runs_its_example(standin, head, tmp_path, capsys):
     def doctor(*more):
         status = main(["doctor", *(f"--set=track.{name}={value}" for name, value in standin.settings.items()), *more])
         return status, capsys.readouterr().out
@@ -254,7 +254,8 @@ def test_the_doctor_checks_the_checkout_and_runs_its_example(standin, head, caps
     standin.expect(np.zeros(1), head, INTRINSICS)
     status, text = doctor("--config", "configs/vids.yaml", "--calibrate")
     assert status == 0 and "flame-2020@" in text and "gives the meshes" in text, text
-    status, text = doctor("--set=track.flame_version=flame-2023-no-jaw")
-    assert status == 1 and "flame2023_no_jaw.pkl" in text
+    ((bare := install(tmp_path).root) / "pretrained_weights/uv.ckpt").unlink()
+    status, text = doctor(f"--set=track.pixel3dmm={bare}")
+    assert status == 1 and "lacks pretrained_weights/uv.ckpt" in text
     status, text = doctor("--set=track.pixel3dmm_python=/bin/false", "--calibrate")
     assert status == 1 and "cropping step wrote files for 0 of 16 frames" in text

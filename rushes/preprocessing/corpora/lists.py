@@ -10,7 +10,15 @@ from rushes.preprocessing.corpora.findings import MISSING, Entry, Findings, caus
 from rushes.preprocessing.corpora.frames import add_frame_folder
 from rushes.preprocessing.corpora.list_files import Columns, Row, rows_of
 from rushes.preprocessing.corpora.times import seconds_of
-from rushes.preprocessing.corpora.tree import Tree, in_threads, is_an_outage, is_remote, parent_of, stem_of
+from rushes.preprocessing.corpora.tree import (
+    Tree,
+    check_has_no_secret,
+    in_threads,
+    is_an_outage,
+    is_remote,
+    parent_of,
+    stem_of,
+)
 from rushes.schemas.conventions import SPLITS
 from rushes.schemas.corpus_config import CorpusConfig, rate_of
 from rushes.schemas.errors import UsageError
@@ -113,7 +121,7 @@ def _listed(file: str, config: CorpusConfig, findings: Findings) -> list[Listed]
 def _parsed(row: Row, place: str, folder: str, config: CorpusConfig) -> Listed:
     if not isinstance(path := row.get("path"), str) or "\0" in path:
         raise ValueError("it gives no path")
-    span = {name: seconds_of(row[name]) for name in ("start_s", "end_s") if name in row}
+    span: dict[str, float] = {name: seconds_of(row[name]) for name in ("start_s", "end_s") if name in row}
     if "start_s" in span and "end_s" not in span and "duration_s" in row:
         span["end_s"] = span["start_s"] + seconds_of(row["duration_s"])
     if not span.get("start_s"):
@@ -131,6 +139,7 @@ def _parsed(row: Row, place: str, folder: str, config: CorpusConfig) -> Listed:
 
 def _absolute(path: str, folder: str) -> str:
     if is_remote(path):
+        check_has_no_secret(path)
         return path
     path = os.path.expanduser(path)  # noqa: PTH111 (Path would refuse a file named `~x.mp4`)
     if "/" not in path:
