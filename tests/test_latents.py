@@ -247,6 +247,12 @@ def test_removal_erases_samples_and_leaves_the_others_as_they_were(copy, is_inde
     assert not files(copy)
 
 
+def test_a_slow_window_on_a_cpu_is_not_taken_for_a_hang(encoded):
+    recipe = read_index(encoded).manifest.recipe
+    limits_s = [encoding.EncodeStage(str(encoded), recipe, device).stall_timeout_s() for device in ("cpu", "cuda")]
+    assert limits_s == [float("inf"), None]
+
+
 def test_a_folder_that_is_no_dataset_is_left_alone(tmp_path):
     assert main(["encode", str(tmp_path), "--model", TINY_2_1]) == 1
     assert not list(tmp_path.iterdir())

@@ -1,6 +1,7 @@
 """The stage that writes the latent cache's files."""
 
 import base64
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -46,6 +47,10 @@ class EncodeStage(RecordStage[SampleGroup, Tools]):
         folder = fetch(self._model, "vae", "text_encoder")
         stored_gb = sum(path.stat().st_size for path in folder.glob("text_encoder/*.safetensors")) / 1e9
         return Resources(memory_gb=WORKING_MEMORY_GB + stored_gb, gpus=int(self.device == "cuda"))
+
+    def stall_timeout_s(self) -> float | None:
+        """A window reports nothing until it is whole, and on a CPU that can take Wan longer than a hang is allowed."""
+        return math.inf if self.device == "cpu" else None
 
     def prepare(self) -> None:
         """Another machine may have other weights under the same name."""
