@@ -31,6 +31,8 @@ MAX_SIZE_RATIO = 1.6
 MAX_HELP_S = 0.5
 RUN = str(Path(__file__).parents[1] / "run")
 FILTERS = "fps=25,crop=ih:ih,scale=512:512"
+# Joined files share shots. Dropping those as duplicates would leave less to pack.
+PORTRAIT_OPTIONS = ("--set=caption.backend=none", "--set=selection.drop_duplicates=false")
 
 
 def quietly(*command):
@@ -146,9 +148,7 @@ def main(folder, rounds="3"):
             "chain": lambda: chain(videos, scratch / "chain"),
             # The chain keeps black bars, and the pictures are compared with its own.
             "clips": lambda: quietly(RUN, "clips", folder, "-o", scratch / "clips", "--set", "video.remove_bars=false"),
-            "portrait": lambda: quietly(
-                RUN, "portrait", folder, "-o", scratch / "portrait", "--set", "caption.backend=none"
-            ),
+            "portrait": lambda: quietly(RUN, "portrait", folder, "-o", scratch / "portrait", *PORTRAIT_OPTIONS),
         }
         quietly(RUN, "demo", "-o", scratch / "warm-up", "--set", "caption.backend=none")
         times = {name: [] for name in commands}
