@@ -5,6 +5,7 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from upath import UPath
 
 from rushes.schemas.config import ClipsConfig
 from rushes.schemas.config_loading import load_config
@@ -179,3 +180,17 @@ def test_a_missing_value_is_no_person_caption_or_time(tmp_path, blank):
 def test_a_json_object_that_wraps_the_rows_is_named_as_such(tmp_path):
     with pytest.raises(UsageError, match=r"list\.json: it is an object over several lines"):
         found_in(put(tmp_path / "list.json", '{\r\n "videos": [\r\n  "a.mp4"\r\n ]\r\n}'))
+
+
+@pytest.mark.parametrize("url", ["http://ada:hunter2@127.0.0.1:9/a.mp4", "http://127.0.0.1:9/a.mp4?Signature=hunter2"])
+def test_a_url_with_a_secret_is_refused_without_being_quoted(folder, url):
+    with pytest.raises(UsageError, match="password or a query") as refusal:
+        found_in(url)
+    found = found_in(put(folder / "list.csv", f"path\nv/b.mp4\n{url}\n"))
+    assert len(found.sources) == 1 and "password or a query" in found.unusable[0].detail
+    assert "hunter2" not in f"{refusal.value} {found}"
+
+
+def test_an_inputs_own_storage_options_are_not_silently_dropped():
+    with pytest.raises(UsageError, match="storage options"):
+        found_in(UPath("memory://footage", endpoint_url="http://127.0.0.1:9"))

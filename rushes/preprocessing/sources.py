@@ -12,12 +12,20 @@ from rushes.preprocessing.corpora.hdtf import read_hdtf
 from rushes.preprocessing.corpora.list_files import LIST_SUFFIXES
 from rushes.preprocessing.corpora.lists import read_list
 from rushes.preprocessing.corpora.nersemble import read_nersemble
-from rushes.preprocessing.corpora.tree import SOUND_SUFFIXES, VIDEO_SUFFIXES, Tree, is_an_outage, name_of, parent_of
+from rushes.preprocessing.corpora.tree import (
+    SOUND_SUFFIXES,
+    VIDEO_SUFFIXES,
+    Tree,
+    check_has_no_secret,
+    is_an_outage,
+    name_of,
+    parent_of,
+)
 from rushes.preprocessing.corpora.vfhq import read_vfhq
 from rushes.schemas.conventions import TRAIN_SPLIT
 from rushes.schemas.corpus_config import CorpusConfig
 from rushes.schemas.errors import UsageError
-from rushes.schemas.location import Location, LocationLike
+from rushes.schemas.location import Location, LocationLike, location_of
 from rushes.schemas.sources import Labels, Source
 from rushes.storage.files import digest_of
 
@@ -95,6 +103,7 @@ def find_sources(
 
 def _add_input(tree: Tree, given: LocationLike) -> str | None:
     """Returns the path of a list, which is read later."""
+    _check_address(given)
     try:
         path = tree.add(given)
     except (FileNotFoundError, NotADirectoryError):
@@ -110,6 +119,18 @@ def _add_input(tree: Tree, given: LocationLike) -> str | None:
         tree.annotations.append(path)
         return None
     return path
+
+
+def _check_address(given: LocationLike) -> None:
+    """Only its text is kept."""
+    advice = "Give credentials and servers through the store's environment variables, or download the footage"
+    try:
+        check_has_no_secret(str(given))
+    except ValueError as error:
+        raise UsageError(f"an input cannot be used: {error}. {advice}.") from None
+    options = getattr(given, "storage_options", None)
+    if options and options != getattr(location_of(str(given)), "storage_options", None):
+        raise UsageError(f"{given}: an input's storage options do not reach the workers. {advice}.")
 
 
 def _recognise(tree: Tree, config: CorpusConfig, findings: Findings) -> None:

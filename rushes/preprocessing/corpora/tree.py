@@ -34,6 +34,7 @@ MAX_FOLDERS_ASKED = 64
 CHUNKS = 256
 _TITLED = re.compile(r".*\[([\w-]{11})\]")
 """How yt-dlp names a download unless told otherwise. It counts under the video's id."""
+_WITH_SECRET = re.compile(r"[a-z0-9+]+://[^/]*:[^/]*@|https?://([^/]*@|.*\?)", re.IGNORECASE)
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
@@ -177,6 +178,12 @@ def _stamp_of_object(facts: objects.Stat) -> Stamp:
 
 def is_remote(path: str) -> bool:
     return "://" in path
+
+
+def check_has_no_secret(url: str) -> None:
+    """A source's address is published with its samples. The message must not quote it either."""
+    if _WITH_SECRET.match(url):
+        raise ValueError("its URL has a password or a query, which would be published in the index")
 
 
 def parent_of(path: str) -> str:
