@@ -188,3 +188,15 @@ def test_only_the_removal_list_keeps_a_removed_files_name(footage, tmp_path):
         "removed.json"
     ]
     assert not len(rushes.open_dataset(tmp_path / "out").rejects())
+
+
+def test_a_removal_that_gets_in_just_before_a_build_takes_the_folder_is_heeded(footage, output, monkeypatch):
+    def finish_then_be_overtaken(root):
+        monkeypatch.undo()
+        removals = removing.finish_removals(root)
+        removing.remove(output, people="bob")
+        return removals
+
+    monkeypatch.setattr(removing, "finish_removals", finish_then_be_overtaken)
+    build(footage / "talks.csv", output)
+    assert "bob" not in samples_of(output)

@@ -54,10 +54,13 @@ def _attempt(
     from rushes.pipelines.footage_run import FootageRun
     from rushes.pipelines.job import started_job
     from rushes.pipelines.removing import finish_removals
+    from rushes.shards.removals import RemovalList
 
     removals = finish_removals(root)
     recipe = partial(stages_of, sources=found.sources)
     check = partial(check_continues, config=config, found=found)
     with started_job(root, config, recipe, check, workers, progress) as job:
+        if RemovalList.read(root) != removals:  # A `remove` had the folder just before this job.
+            return None
         found.remember(job.runner.work.root)
         return FootageRun(job, root, found, removals).complete()
