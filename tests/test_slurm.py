@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import rushes
+from rushes.pipelines import slurm
+from rushes.pipelines.progress import Progress
 from rushes.schemas.config_loading import load_config
 from rushes.schemas.errors import RushesError, SetupError, UsageError
 from tests.footage import built, command, scenery, shard_bytes, write_video
@@ -100,3 +102,13 @@ def test_the_time_limit_requeues_and_ctrl_c_cancels(cluster, tmp_path):
     job.communicate(timeout=60)
     wait_until(lambda: not cluster.output("squeue", "-h"), 25)
     assert rushes.status(tmp_path / "out").state == "interrupted"
+
+
+def test_a_result_is_found_though_the_file_system_remembers_its_absence(tmp_path, monkeypatch):
+    (tmp_path / "result").touch()
+    monkeypatch.setattr(slurm, "RESULT_WAIT_S", 0)
+    monkeypatch.setattr(slurm, "_queue_state", lambda job_id: "")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "exists", lambda path: False)
+        was_found = slurm._followed("1", tmp_path / "result", tmp_path, Progress())
+    assert was_found

@@ -15,6 +15,7 @@ from rushes.pipelines.progress import Progress
 from rushes.schemas.errors import RushesError, SetupError
 from rushes.schemas.location import LocationLike
 from rushes.schemas.runner_config import RunnerConfig
+from rushes.storage.objects import names_in
 
 ResultT = TypeVar("ResultT")
 DEFAULT_CPUS_PER_NODE = 16
@@ -92,7 +93,8 @@ def _followed(job_id: str, result: Path, output: LocationLike, progress: Progres
     from rushes.pipelines.status import status
 
     submitted_unix_s, asked_s, gone_s, last_state = time.time(), -math.inf, math.inf, ""
-    while not result.exists():
+    # NFS may go on saying for a minute that a file is absent. Listing its folder asks the server.
+    while result.name not in names_in(result.parent):
         if time.monotonic() > gone_s + RESULT_WAIT_S:
             return False
         if time.monotonic() > asked_s + QUEUE_POLL_S:

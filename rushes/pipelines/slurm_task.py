@@ -20,6 +20,7 @@ from rushes.pipelines.runners import ray_cluster
 from rushes.pipelines.runners.pool import Node, this_machine
 from rushes.schemas.errors import RushesError, UsageError
 from rushes.storage.files import atomic_path
+from rushes.storage.objects import names_in
 
 POLL_S = 1
 HEAD_WAIT_S = 900
@@ -92,7 +93,7 @@ def _serve(machine: Node, invitation: Path, log: Path) -> None:
     from rushes.storage.guardian import guarded
 
     deadline_s = time.monotonic() + HEAD_WAIT_S
-    while not invitation.exists():
+    while invitation.name not in names_in(invitation.parent):  # Unlike a look for the file, never stale on NFS.
         if time.monotonic() > deadline_s:
             raise RushesError(f"the job's first node did not write {invitation}. Do all nodes share that folder?")
         time.sleep(POLL_S)
