@@ -112,6 +112,7 @@ CAUSES = {
     "memory": "out of memory",
     "killed": "lower --workers",
     "cuda": "CUDA out of memory",
+    "threads": "can't start new thread",
     "model": "the model is missing",
     "package": "No module named",
 }
@@ -222,6 +223,10 @@ def test_a_containers_limits_bound_the_workers(tmp_path, monkeypatch):
         (tmp_path / name).write_text(text + "\n")
     machine = pool.this_machine(None)
     assert machine.cpus == 1 and machine.memory_gb == 0.2
+    (tmp_path / "memory/slurm/job_7").mkdir(parents=True)
+    (tmp_path / "memory/slurm/job_7/memory.limit_in_bytes").write_text("100000000\n")
+    (tmp_path / "cgroup").write_text("5:memory:/slurm/job_7/step_0\n4:cpuset:/slurm\n0::/\n")
+    assert pool.this_machine(None).memory_gb == 0.1
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ def go_wrong(name, diary):
         "network": ConnectionResetError("Connection reset by peer"),
         "memory": MemoryError(),
         "cuda": RuntimeError("CUDA out of memory"),
+        "threads": RuntimeError("can't start new thread"),
         "model": SetupError("the model is missing"),
         "package": ModuleNotFoundError("No module named 'absent'"),
     }

@@ -9,8 +9,8 @@ from rushes.schemas.errors import RushesError
 WINDOWS_CRASH_CODES = 0xC0000000
 CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGFPE")
 NETWORK_PACKAGES = ("aiobotocore", "aiohttp", "botocore", "fsspec", "http", "httpcore", "httpx", "urllib3")
-MACHINE_WORDS = ("CUDA", "cuDNN", "out of memory", "allocate memory", "Insufficient memory", "bad_alloc")
-"""torch and OpenCV raise their general error for these."""
+MACHINE_WORDS = ("CUDA", "cuDNN", "out of memory", "allocate memory", "Insufficient memory", "bad_alloc", "new thread")
+"""Python, torch and OpenCV raise a general error for these."""
 
 
 @dataclass(frozen=True)

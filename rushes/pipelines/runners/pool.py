@@ -74,13 +74,16 @@ def default_workers() -> int:
     return min([cores, *(math.ceil(quota / period) for quota, period in _limits("cpu.max"))])
 
 
-def _limits(file_name: str) -> Iterator[list[int]]:
-    """Those of a container or a Slurm job, which sees all of its machine but is killed if it takes too much."""
+def _limits(file_name: str, controller: str = "") -> Iterator[list[int]]:
+    """Those of a container or a Slurm job, which sees all of its machine but is killed if it takes too much.
+
+    Version 1 of control groups, which many clusters still have, keeps each `controller` apart.
+    """
     with suppress(OSError):
-        group = Path(OWN_GROUP_FILE.read_text().partition("0::/")[2].strip())
+        group = Path(OWN_GROUP_FILE.read_text().partition(f":{controller}:/")[2].partition("\n")[0])
         for folder in (group, *group.parents):
             with suppress(OSError, ValueError):  # Unlimited is "max".
-                yield list(map(int, (CONTROL_GROUPS / folder / file_name).read_text().split()))
+                yield list(map(int, (CONTROL_GROUPS / controller / folder / file_name).read_text().split()))
 
 
 def visible_gpus() -> list[str]:
@@ -98,7 +101,8 @@ def visible_gpus() -> list[str]:
 def this_machine(workers: int | None) -> Node:
     import psutil
 
-    memory_gb = min([psutil.virtual_memory().available, *(limit for (limit,) in _limits("memory.max"))]) / 1e9
+    limits = [*_limits("memory.max"), *_limits("memory.limit_in_bytes", "memory")]
+    memory_gb = min([psutil.virtual_memory().available, *(limit for (limit,) in limits)]) / 1e9
     return Node("this machine", workers or default_workers(), memory_gb, len(visible_gpus()))
 
 
