@@ -1,6 +1,5 @@
 """Following one face from frame to frame, and noting any others."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +16,10 @@ SURE_PRESENCE_LOGIT = 4
 SETTLED_PATCH_SHIFT = 0.06
 """Points found in a patch that was further off than this share of its side are found again."""
 MAX_SETTLING_RUNS = 3
+NEW_FACE_RUNS = 4
+"""The points depend a little on the patch, which takes a few runs to come to rest."""
+STEADY_PATCH_SHIFT = 0.012
+"""The patch follows a smaller shift than this only in part. Otherwise it would feed noise back into the points."""
 SMALLEST_DETECTED_SHARE = 1 / 15
 NEARBY_VIEW_PATCHES = 3.5
 TAKEOVER_SIZE_RATIO = 1.5
@@ -49,7 +52,7 @@ class FaceFollower:
         # From a stale patch the network can settle on half a face, and then only reports low presence.
         is_doubtful = is_abrupt or (was_following and (face is None or face.presence_logit < SURE_PRESENCE_LOGIT))
         if self._frames_to_detection > 0 and not is_doubtful:
-            self._patch = face.next_patch if face else None
+            self._follow(face)
             return Sighting(face)
 
         detections = self._networks.detect(picture, self._view(picture, face))
@@ -71,17 +74,33 @@ class FaceFollower:
         found = [other for _, other in others]
         if is_new_face:
             found += [face] if face and own else []
-            face, self._missed_detections = found.pop(0), 0
+            face, self._missed_detections = self._at_rest(picture, found.pop(0)), 0
+            self._patch = None
         self._others = found + self._undetected(picture, [face, *found]) if face else []
         other_boxes = [_box_of(other) for other in self._others]
 
-        self._patch = face.next_patch if face else None
+        self._follow(face)
         self._searches = 0 if face else self._searches + 1
         if face:
             self._frames_to_detection = DETECTION_INTERVAL // 2 if self._missed_detections else DETECTION_INTERVAL
         else:
             self._frames_to_detection = 1 if self._searches <= SEARCH_INTERVAL else SEARCH_INTERVAL
         return Sighting(face, is_new_face, self._missed_detections == 0, np.reshape(other_boxes, (-1, 4)))
+
+    def _follow(self, face: FacePoints | None) -> None:
+        if face and self._patch:
+            share = min(self._patch.shift_to(face.next_patch) / STEADY_PATCH_SHIFT, 1)
+            self._patch = self._patch.toward(face.next_patch, share**2)
+        else:
+            self._patch = face.next_patch if face else None
+
+    def _at_rest(self, picture: Picture, face: FacePoints) -> FacePoints:
+        for _ in range(NEW_FACE_RUNS):
+            again = self._networks.face_points(picture, face.next_patch)
+            if not again.presence_logit > 0:
+                break
+            face = again
+        return face
 
     def _undetected(self, picture: Picture, known: list[FacePoints]) -> list[FacePoints]:
         """Other faces seen before that are still there. The detector often misses a small one."""
@@ -98,8 +117,7 @@ class FaceFollower:
             if not face.presence_logit > 0:
                 return None
             used, patch = patch, face.next_patch
-            moved = math.hypot(patch.centre_x - used.centre_x, patch.centre_y - used.centre_y, patch.side - used.side)
-            if moved < SETTLED_PATCH_SHIFT * patch.side:
+            if used.shift_to(patch) < SETTLED_PATCH_SHIFT:
                 break
         return face
 

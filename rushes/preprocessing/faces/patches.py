@@ -27,6 +27,22 @@ class Patch:
         matrix = self.to_picture()
         return points @ matrix[:, :2].T + matrix[:, 2]
 
+    def shift_to(self, other: "Patch") -> float:
+        """In sides of the other."""
+        shift_px = math.hypot(other.centre_x - self.centre_x, other.centre_y - self.centre_y, other.side - self.side)
+        return math.hypot(shift_px / other.side, self._turn_to(other) / 2)
+
+    def toward(self, other: "Patch", share: float) -> "Patch":
+        return Patch(
+            self.centre_x + share * (other.centre_x - self.centre_x),
+            self.centre_y + share * (other.centre_y - self.centre_y),
+            self.side + share * (other.side - self.side),
+            self.angle_rad + share * self._turn_to(other),
+        )
+
+    def _turn_to(self, other: "Patch") -> float:
+        return math.remainder(other.angle_rad - self.angle_rad, math.tau)
+
     def rgb(self, picture: Picture, size_px: int) -> Pixels:
         """Black outside the picture. OpenCV converts by BT.601; the networks do not notice the slight tint."""
         matrix = self.to_picture()

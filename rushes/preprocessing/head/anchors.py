@@ -17,8 +17,6 @@ class Anchors:
     """(470, 3)"""
     shares: Floats
     """(470, 3) barycentric weights."""
-    spread_m: Floats
-    """(470,) RMS distance, across the view, between the network's point and the anchor."""
 
     def on(self, vertex_values: Floats, points: list[int]) -> Floats:
         """(..., V, C) to (..., len(points), C)."""
@@ -33,4 +31,4 @@ class Anchors:
 def load_anchors() -> Anchors:
     table = np.loadtxt(ANCHOR_TABLE, delimiter=",", skiprows=1, dtype=np.float32)
     shares = table[:, 3:6] / table[:, 3:6].sum(axis=1, keepdims=True)
-    return Anchors(table[:, :3].astype(int), shares, table[:, 6] / 1000)
+    return Anchors(table[:, :3].astype(int), shares)

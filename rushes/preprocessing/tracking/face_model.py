@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rushes.geometry.normal_maps import corner_normals
 from rushes.preprocessing.faces import topology
 from rushes.preprocessing.head.anchors import Anchors
 from rushes.preprocessing.head.model import HeadModel
@@ -25,11 +24,11 @@ FITTED_POINTS = [
 IDENTITY_DIRECTIONS = 48
 UNSEEN_EXPRESSIONS = ("tongueOut", "cheekPuff")
 # Priors on expression weights, against residuals measured in standard deviations.
-EXPRESSION_STIFFNESS = 6.0
-EXPRESSION_SPARSITY = 1.5
+EXPRESSION_STIFFNESS = 12.0
+EXPRESSION_SPARSITY = 4.0
 SYMMETRY_STIFFNESS = 12.0
-FREELY_MOVING = ("jawOpen", "eyeBlink", "eyeLook", "mouthSmile")
-FREELY_MOVING_SHARE = 0.15
+PRIOR_SHARES = {"jawOpen": 0.15, "eyeBlink": 0.15, "eyeLook": 0.15, "mouthSmile": 0.15, "eyeSquint": 4.0}
+"""Some move freely. A squint could pass for a blink."""
 CONJUGATE_GAZE = {"eyeLookInLeft": "eyeLookOutRight", "eyeLookOutLeft": "eyeLookInRight"}
 MAX_SEALED_JAW = 0.4
 
@@ -38,8 +37,8 @@ MAX_SEALED_JAW = 0.4
 class FaceModel:
     points: Floats
     """(L, 3)"""
-    normals: Floats
-    spread_m: Floats
+    every_point: Floats
+    """(470, 3)"""
     pairs: Ints
     """Upper and lower points of the lids, then of the lips."""
     identity_basis: Floats
@@ -70,7 +69,7 @@ def face_model_of(head: HeadModel, anchors: Anchors) -> FaceModel:
     to_expression = np.eye(len(head.expression_names))[[head.expression_index(name) for name in names]]
     # mouthClose only undoes what jawOpen does to the lips. Alone, it would push one lip through the other.
     to_expression[names.index("mouthClose"), head.expression_index("jawOpen")] = 1
-    ease = np.array([FREELY_MOVING_SHARE if name.startswith(FREELY_MOVING) else 1 for name in names])
+    ease = np.array([next((share for stem, share in PRIOR_SHARES.items() if stem in name), 1) for name in names])
     stiffness = np.diag(EXPRESSION_STIFFNESS * ease)
     for name in names:
         if name.endswith("Left") and name not in ("jawLeft", "mouthLeft"):
@@ -78,13 +77,10 @@ def face_model_of(head: HeadModel, anchors: Anchors) -> FaceModel:
             difference[[names.index(name), names.index(CONJUGATE_GAZE.get(name, name[:-4] + "Right"))]] = 1, -1
             stiffness += SYMMETRY_STIFFNESS * np.outer(difference, difference)
 
-    vertex_normals = np.zeros_like(head.vertices)
-    vertex_normals[head.triangles] = corner_normals(head.vertices, head.triangles)
     controls = np.tensordot(to_expression, anchors.on(head.expression_basis, FITTED_POINTS), 1)
     return FaceModel(
         points=anchors.on(head.vertices, FITTED_POINTS),
-        normals=anchors.on(vertex_normals, FITTED_POINTS),
-        spread_m=anchors.spread_m[FITTED_POINTS],
+        every_point=anchors.on(head.vertices, list(range(topology.FACE_POINTS))),
         pairs=np.array([slots_of(list(pair)) for pair in topology.LID_PAIRS + topology.LIP_PAIRS]),
         identity_basis=_modes_last(np.tensordot(to_identity, identity, 1)),
         to_identity=to_identity,

@@ -5,32 +5,42 @@ from numba import njit
 
 from rushes.schemas.arrays import Floats
 
-REWEIGHTINGS = 3
+REWEIGHTINGS = 5
+REST_STIFFNESS = 200.0
+REST_SPEED_M = 0.0001
+"""Per frame. What moves more slowly than this is held still."""
 
 
 def smooth(values: Floats, stiffness: float, fast_acceleration: float, metric: Floats | None = None) -> Floats:
     """Whittaker's smoother on (T, D), with its penalty relaxed where acceleration exceeds `fast_acceleration`.
 
-    Acceleration is per frame squared, measured as a length under `metric` (D, D). All columns share one smoother,
+    Values are in metres. Acceleration is per frame squared, measured as a length under `metric` (D, D). All columns share one smoother,
     so that controls which cancel each other still do afterwards.
     """
     if len(values) < 3:
         return values
+
+    def squared(changes: Floats) -> Floats:
+        return np.asarray((changes * (changes if metric is None else changes @ metric)).sum(axis=1))
+
     smoothed = values
     for _ in range(REWEIGHTINGS):
-        acceleration = np.diff(smoothed, 2, axis=0)
-        squared = (acceleration * (acceleration if metric is None else acceleration @ metric)).sum(axis=1)
-        penalties = stiffness / (1 + squared / fast_acceleration**2)
-        smoothed = _solve_pentadiagonal(penalties, np.array(values, np.float64, order="C"))
+        bending = stiffness / (1 + squared(np.diff(smoothed, 2, axis=0)) / fast_acceleration**2)
+        moving = REST_STIFFNESS / (1 + squared(np.diff(smoothed, axis=0)) / REST_SPEED_M**2) ** 2
+        smoothed = _solve_pentadiagonal(bending, moving, np.array(values, np.float64, order="C"))
     return smoothed
 
 
 @njit(cache=True)
-def _solve_pentadiagonal(penalties: Floats, values: Floats) -> Floats:
-    """Solve (I + D' P D) x = values in place, where D takes second differences."""
+def _solve_pentadiagonal(penalties: Floats, drags: Floats, values: Floats) -> Floats:
+    """Solve (I + D' P D + E' Q E) x = values in place, where D takes second differences and E first ones."""
     length, columns = values.shape
     bands = np.zeros((length + 2, 3))
     bands[:, 0] = 1
+    for i in range(length - 1):
+        bands[i, 0] += drags[i]
+        bands[i + 1, 0] += drags[i]
+        bands[i, 1] -= drags[i]
     for i in range(length - 2):
         bands[i, 0] += penalties[i]
         bands[i + 1, 0] += 4 * penalties[i]

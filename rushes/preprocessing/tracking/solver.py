@@ -6,21 +6,23 @@ import numpy as np
 
 from rushes.geometry.rotations import nearest_rotations, rotation_matrices
 from rushes.preprocessing.faces import topology
+from rushes.preprocessing.head.view_bias import Seeming, load_view_bias
 from rushes.preprocessing.tracking.face_model import FITTED_POINTS, FaceModel, slots_of
 from rushes.preprocessing.tracking.kernels import POSE_PARAMETERS, bounded_steps, linearise
 from rushes.schemas.arrays import Bools, Floats, Ints
 
 IDENTITY_FRAMES = 12
 IDENTITY_ROUNDS = 4
-IDENTITY_STIFFNESS = 2.0
+IDENTITY_STIFFNESS = 1.0
 """Per frame, since the network errs in the same way in all frames of one face."""
 FRAME_STEPS = 3
 FRAMES_PER_BLOCK = 8  # Keeps the Jacobians in cache.
 DEPTH_WEIGHT = 0.25
-GAP_SIGMA_M = 0.0003
+GAP_SIGMAS_M = np.array([0.0008] * len(topology.LID_PAIRS) + [0.0003] * len(topology.LIP_PAIRS))
 ROBUST_SIGMAS = 2.5
-HIDDEN_WEIGHT = 0.3
-OPEN_EYE_GAP_M = 0.006
+OUT_OF_VIEW_WEIGHT = 0.3
+IRIS_WEIGHT = 3.0
+"""An iris shares most of its error with its eye, and nothing else shows the gaze."""
 
 
 @dataclass(frozen=True)
@@ -36,24 +38,30 @@ class Fit:
 class Targets:
     rays: Floats
     """(T, L, 3): x / z and y / z of each point, and its depth relative to the others in the same unit."""
-    in_view: Bools
+    weights: Floats
+    """(T, L, 3): one over the error that each may have, in metres."""
     reference_depth: Floats
     """(T,) how far away an average head would be. Turns angles into metres on the face."""
 
     def at(self, frames: Ints) -> "Targets":
-        return Targets(self.rays[frames], self.in_view[frames], self.reference_depth[frames])
+        return Targets(self.rays[frames], self.weights[frames], self.reference_depth[frames])
 
 
 class Solver:
     def __init__(self, model: FaceModel) -> None:
-        self.model = model
-        self._irises = slots_of([topology.RIGHT_IRIS, topology.LEFT_IRIS])
+        self.model, self._bias = model, load_view_bias()
+        self._irises = slots_of(topology.IRISES)
 
     def targets(self, face_points_px: Floats, in_view: Bools, intrinsics: Floats) -> Targets:
-        rays = (face_points_px[:, FITTED_POINTS] - [*intrinsics[:2, 2], 0]) / intrinsics[0, 0]
+        seeming = Seeming.of(face_points_px, self.model.every_point)
+        points_px = face_points_px[:, FITTED_POINTS] - self._bias.offsets_px(seeming, FITTED_POINTS)
+        weights = [1, 1, DEPTH_WEIGHT] / self._bias.spreads_at_m(seeming, FITTED_POINTS)[..., [0, 0, 1]]
+        weights[~in_view[:, FITTED_POINTS]] *= OUT_OF_VIEW_WEIGHT
+        weights[:, self._irises, :2] *= IRIS_WEIGHT
+        rays = (points_px - [*intrinsics[:2, 2], 0]) / intrinsics[0, 0]
         rays[..., 2] -= rays[..., 2].mean(axis=1, keepdims=True)
         spread = np.sqrt(rays.var(axis=1).sum(axis=1))
-        return Targets(rays, in_view[:, FITTED_POINTS], np.sqrt(self.model.points.var(axis=0).sum()) / spread)
+        return Targets(rays, weights, np.sqrt(self.model.points.var(axis=0).sum()) / spread)
 
     def solve(self, targets: Targets) -> tuple[Floats, Fit]:
         frames = len(targets.rays)
@@ -119,7 +127,7 @@ class Solver:
     ) -> tuple[Floats, Floats]:
         turned = self._turned(identity, fit)
         residuals = self._residuals_m(turned, fit, targets)
-        point_weights, pair_weights = self._weights(fit, targets, residuals if robust else 0 * residuals)
+        point_weights, pair_weights = self._weights(targets, residuals if robust else 0 * residuals)
         columns = POSE_PARAMETERS + basis.shape[2] + 1
         rows = np.empty((FRAMES_PER_BLOCK, 3 * len(basis) + len(self.model.pairs), columns), np.float32)
         products = np.empty((len(turned), columns, columns))
@@ -145,18 +153,11 @@ class Solver:
         gradients[:, controls] += fit.controls @ self.model.control_stiffness + self.model.control_sparsity
         return hessians, gradients
 
-    def _weights(self, fit: Fit, targets: Targets, residuals: Floats) -> tuple[Floats, Floats]:
-        """One over sigma for each row: lower for outliers, and for points that the network could only guess."""
-        facing = -fit.rotations[:, 2] @ self.model.normals.T
-        seen = np.clip(1 + 2 * facing, HIDDEN_WEIGHT, 1) * np.where(targets.in_view, 1, HIDDEN_WEIGHT)
-        sigmas_squared = (residuals[..., 0] ** 2 + residuals[..., 1] ** 2) / self.model.spread_m**2
-        weights = seen / self.model.spread_m / np.sqrt(1 + sigmas_squared / ROBUST_SIGMAS**2)
-
-        upper, lower = self.model.pairs.T
-        gaps_m = np.linalg.norm(targets.rays[:, upper, :2] - targets.rays[:, lower, :2], axis=2)
-        lid_gaps_m = gaps_m[:, : len(topology.LID_PAIRS)].reshape(len(gaps_m), 2, -1).max(axis=2)
-        weights[:, self._irises] *= np.clip(lid_gaps_m * targets.reference_depth[:, None] / OPEN_EYE_GAP_M, 0, 1) ** 2
-        return weights[..., None] * [1, 1, DEPTH_WEIGHT], np.full(gaps_m.shape, 1 / GAP_SIGMA_M)
+    def _weights(self, targets: Targets, residuals: Floats) -> tuple[Floats, Floats]:
+        """One over sigma for each row: lower for outliers."""
+        sigmas_squared = (residuals[..., 0] ** 2 + residuals[..., 1] ** 2) * targets.weights[..., 0] ** 2
+        weights = 1 / np.sqrt(1 + sigmas_squared / ROBUST_SIGMAS**2)
+        return weights[..., None] * targets.weights, np.tile(1 / GAP_SIGMAS_M, (len(weights), 1))
 
     def _bounded_steps(self, fit: Fit, hessians: Floats, gradients: Floats) -> tuple[Floats, Bools]:
         unbounded = np.full((len(gradients), POSE_PARAMETERS), 1e9)

@@ -1,6 +1,6 @@
 """Trackers: from a clip to a 3D head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +18,8 @@ from rushes.preprocessing.faces import topology
 from rushes.preprocessing.head.anchors import load_anchors
 from rushes.preprocessing.head.cached import HEAD_MODEL_NAME
 from rushes.preprocessing.head.model import FACING_CAMERA, load_head_model
+from rushes.preprocessing.tracking.blinks import with_eyes_shutting
+from rushes.preprocessing.tracking.contact import uncrossed
 from rushes.preprocessing.tracking.face_model import face_model_of, slots_of
 from rushes.preprocessing.tracking.smoothing import smooth
 from rushes.preprocessing.tracking.solver import Fit, Solver
@@ -28,15 +30,15 @@ from rushes.schemas.track_config import TrackConfig
 FACE_RADIUS_M = 0.06
 HALF_CONFIDENCE_ERROR_M = 0.004
 # For each group of controls: the smoother's stiffness, and the acceleration (m per frame squared) that it lets through.
-CONTROL_SMOOTHING = {("jaw", "mouth"): (1.0, 0.0006), ("eye",): (2.0, 0.0005), ("brow", "cheek", "nose"): (4.0, 0.0006)}
-POSE_SMOOTHING = (8.0, 0.0004)
+CONTROL_SMOOTHING = {
+    ("jaw", "mouth"): (6.0, 0.0002),
+    ("eye",): (12.0, 0.00015),
+    ("brow", "cheek", "nose"): (30.0, 0.0002),
+}
+POSE_SMOOTHING = (30.0, 0.00012)
 # How much of the head's average pitch, yaw and roll is put down to the body.
 BODY_SHARE = np.array([0.3, 0.6, 0.4])
 MAX_NECK_BEND_RAD = np.radians(50)
-# The iris network leaves a shut eye ajar. An eye is shut, and open, at these shares of its usual gap in the clip.
-SHUT_AND_OPEN_SHARES = np.array([0.45, 0.85])
-USUAL_GAP_RANGE = (0.2, 0.3)
-"""In eye widths."""
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,13 @@ class LandmarkTracker:
         )
 
     def track(self, clip: ClipEvidence) -> Track:
-        points_px = _with_eyes_shutting(clip.face_points_px)
+        points_px = with_eyes_shutting(clip.face_points_px)
         intrinsics = centred_intrinsics(clip.size_px, clip.size_px, self._config.field_of_view_deg)
         in_view = np.abs(points_px[..., :2] - clip.size_px / 2).max(axis=2) <= clip.size_px / 2
         targets = self._solver.targets(points_px, in_view, intrinsics)
         directions, fit = self._solver.solve(targets)
         fit = self._smoothed(fit)
+        fit = replace(fit, controls=uncrossed(self._model, directions, fit.controls))
 
         errors_m = np.linalg.norm(self._solver.residuals_m(directions, fit, targets)[:, self._features, :2], axis=2)
         confidence = clip.presence / (1 + (errors_m.mean(axis=1) / HALF_CONFIDENCE_ERROR_M) ** 4)
@@ -112,19 +115,6 @@ class LandmarkTracker:
             # About ten points move with any one control.
             controls[:, group] = smooth(controls[:, group], stiffness, fast_m, metric=basis.T @ basis / 10)
         return Fit(rotations, position - rotations @ centre, np.clip(controls, 0, self._model.control_limits))
-
-
-def _with_eyes_shutting(face_points_px: Floats) -> Floats:
-    """Bring the upper lid down by what the network leaves open, fading to nothing as the eye opens."""
-    points = face_points_px.astype(np.float64)
-    for eye in (topology.RIGHT_EYE, topology.LEFT_EYE):
-        lower, upper = eye[1 : topology.INNER_CORNER_SLOT], eye[topology.INNER_CORNER_SLOT + 1 :]
-        gaps = points[:, upper, :2] - points[:, lower, :2]
-        width = np.linalg.norm(points[:, eye[0]] - points[:, eye[topology.INNER_CORNER_SLOT]], axis=1)
-        opening = np.linalg.norm(gaps[:, len(lower) // 2], axis=1) / np.maximum(width, 1e-6)
-        usual = np.clip(np.median(opening), *USUAL_GAP_RANGE)
-        points[:, upper, :2] -= gaps * np.interp(opening, usual * SHUT_AND_OPEN_SHARES, [1, 0])[:, None, None]
-    return points
 
 
 def _neck_bends(rotations: Floats) -> Floats:
