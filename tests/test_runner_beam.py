@@ -17,7 +17,7 @@ from tests.toy_stages import Diary, Label, Split, labelled, notes
 beam = pytest.importorskip("apache_beam")
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner, fn_runner  # noqa: E402
 
-from rushes.pipelines.runners import beam_steps  # noqa: E402
+from rushes.pipelines.runners import beam_pipeline, beam_steps  # noqa: E402
 from rushes.pipelines.runners.beam_transforms import RunStages  # noqa: E402
 
 SECRET = "hunter2-s3cret"
@@ -86,6 +86,21 @@ def test_counts_come_from_beams_metrics_when_workers_are_elsewhere(tmp_path, dia
     assert (stages["split"].total, stages["split"].done, stages["split"].reused) == (3, 3, 2)
     with pytest.raises(RushesError, match="No space left"):
         run(tmp_path, [Split(diary)], notes("disk"))
+
+
+@dataclass(frozen=True)
+class Fruitless(Split):
+    name = "fruitless"
+
+    def process(self, tools, record, context):
+        return []
+
+
+def test_an_outcome_that_never_arrives_is_not_taken_for_an_empty_one(tmp_path, diary, monkeypatch):
+    assert not run(tmp_path, [Fruitless(diary)], notes(1))[0].records
+    monkeypatch.setattr(beam_pipeline, "_write_ends", lambda group, terms: None)
+    with pytest.raises(RushesError, match="outcome did not reach"):
+        run(tmp_path, [Split(diary)], notes(1))
 
 
 class Cluster(FnApiRunner):

@@ -52,10 +52,11 @@ def run_pipeline(
         cleanup.callback(BENCH.kill, terms)
         cleanup.callback(watch.stop, RushesError("the job was stopped"))
         pipeline = _empty_pipeline(flags, workers, hide)
-        items = pipeline | "List" >> beam.Create(enumerate(digests)) | "Read" >> beam.FlatMap(_read_inputs, terms)
-        passed, rejected = through_stages(items, stages, terms, workers)
+        files = pipeline | "List" >> beam.Create(enumerate(digests))
+        passed, rejected = through_stages(files | "Read" >> beam.FlatMap(_read_inputs, terms), stages, terms, workers)
+        blanks = files | "Key files" >> beam.Map(_blank_row)
         _ = (
-            (passed | "Key records" >> beam.Map(_passed_row), rejected | "Key rejections" >> beam.Map(_rejected_row))
+            (blanks, passed | "Key records" >> beam.Map(_passed_row), rejected | "Key rest" >> beam.Map(_rejected_row))
             | "Ends" >> beam.Flatten()
             # Only what Beam has accepted gets past this, so nothing is written of a bundle that failed.
             | "Gather" >> beam.GroupByKey()
@@ -68,12 +69,12 @@ def run_pipeline(
             raise watch.cause or stopped_by("Beam", hide(cause[-1])) from None
     if not watch.is_done:
         _count_from_metrics(result, watch.progress)
-    written = objects.listing(terms.exchange)
     for number in range(len(digests)):
-        if (path := _ends_file(terms, number)).name in written:
-            for position, is_rejection, fields in json.loads(objects.read_bytes(path)):
-                stage = stages[len(position) - 2]
-                yield tuple(position), (stage.rejection if is_rejection else stage.output).model_validate(fields)
+        if (content := objects.read_if_present(_ends_file(terms, number))) is None:
+            raise stopped_by("Beam", f"the pipeline ended, but a part of its outcome did not reach {terms.exchange}")
+        for position, is_rejection, fields in json.loads(content):
+            stage = stages[len(position) - 2]
+            yield tuple(position), (stage.rejection if is_rejection else stage.output).model_validate(fields)
 
 
 def _empty_pipeline(flags: Sequence[str], workers: int | None, hide: Hider) -> Any:
@@ -142,6 +143,11 @@ def _read_inputs(file: tuple[int, str], terms: Terms) -> Iterator[Any]:
         yield Item.of((rank,), record)
 
 
+def _blank_row(file: tuple[int, str]) -> tuple[int, str]:
+    """So that inputs which come to nothing leave a file too, and a missing one is known to be a fault."""
+    return file[0], ""
+
+
 def _passed_row(item: Any) -> tuple[int, str]:
     return _row(item.position, item.record)
 
@@ -156,7 +162,7 @@ def _row(position: Position, end: Record | Rejection) -> tuple[int, str]:
 
 
 def _write_ends(group: tuple[int, Iterable[str]], terms: Terms) -> None:
-    objects.write_bytes(_ends_file(terms, group[0]), f"[{','.join(group[1])}]".encode())
+    objects.write_bytes(_ends_file(terms, group[0]), f"[{','.join(filter(None, group[1]))}]".encode())
 
 
 def _ends_file(terms: Terms, number: int) -> Location:
