@@ -9,10 +9,12 @@ import pytest
 import rushes
 from rushes.cli.main import main
 from rushes.pipelines.output_folder import held_for_building
-from rushes.pipelines.progress import StageProgress
+from rushes.pipelines.progress import Progress, StageProgress
+from rushes.pipelines.remaking import remaking_lost_files
 from rushes.pipelines.runners import open_runner
 from rushes.pipelines.status import STATUS_FILE, Status
 from rushes.schemas.runner_config import RunnerConfig
+from rushes.storage.work import LostFileError, WorkFolder
 from tests.runner_kit import RUNNERS, wait_until
 from tests.slurm_cluster import Gated
 from tests.toy_stages import Diary, notes
@@ -83,3 +85,15 @@ def test_a_folder_without_a_job(tmp_path, capsys):
     assert "no job has begun" in capsys.readouterr().err
     assert main(["status", "tests/released/portrait-1"]) == 0
     assert "No job is running.\nThe dataset has 1 sample(s)." in capsys.readouterr().out
+
+
+def test_workers_of_a_pass_that_stopped_for_a_lost_file_are_not_counted_in_the_next(tmp_path):
+    def build():
+        progress.begin_task("cut", object())
+        if not work.lost():
+            work.note_lost("a")
+            raise LostFileError
+        return progress.snapshot()["cut"]
+
+    progress, work = Progress(), WorkFolder(tmp_path / "work")
+    assert remaking_lost_files(tmp_path, progress, build).workers == 1

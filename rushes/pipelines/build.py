@@ -43,7 +43,7 @@ def build_found(found: Inputs, root: Location, config: ClipsConfig, workers: int
     while not (
         summary := remaking_lost_files(root, progress, partial(_attempt, found, root, config, workers, progress))
     ):
-        progress.stages.clear()
+        progress.clear()
     return summary
 
 

@@ -54,7 +54,7 @@ def forecast_footage(
     from rushes.pipelines.build import build_found
 
     def build(excerpts: list[Source], config: ClipsConfig) -> Summary:
-        progress.stages.clear()
+        progress.clear()
         return build_found(Inputs(excerpts), root, config, _cores(workers), progress)
 
     trial = _for_trial(config)

@@ -45,6 +45,11 @@ class Progress:
         self._on_change = on_change or (lambda name, stage: None)
         self._starts_s: dict[str, dict[Hashable, float]] = defaultdict(dict)
 
+    def clear(self) -> None:
+        """For another pass. Tasks that the last one left running never end."""
+        self.stages.clear()
+        self._starts_s.clear()
+
     def expect(self, name: str, cost: float, records: int = 1) -> None:
         self.stages[name].total += records
         self.stages[name].total_cost += cost

@@ -29,4 +29,4 @@ def remaking_lost_files(root: Location, progress: Progress, build: Callable[[], 
         known, passes = lost | {ANY_FILE}, passes + 1
         if passes > EXACT_PASSES:
             work.note_lost(ANY_FILE)
-        progress.stages.clear()
+        progress.clear()
