@@ -16,6 +16,7 @@ from rushes.pipelines.ledger import Ledger
 from rushes.pipelines.progress import Progress
 from rushes.pipelines.runners import batching, flow, scheduler
 from rushes.pipelines.runners.batching import Item
+from rushes.pipelines.runners.crew import Crew
 from rushes.pipelines.runners.messages import Done
 from rushes.pipelines.runners.pool import Handle, Node, Pool, WorkerLostError
 from rushes.pipelines.runners.scheduler import Scheduler
@@ -162,6 +163,15 @@ def test_a_slow_gpu_holds_its_feeders_back_and_loads_its_model_once(tmp_path):
     backlog = 3 * scheduler.BACKLOG_PER_WORKER
     assert pool.done["label"] == 900 and backlog <= pool.most_ahead < 1.5 * backlog
     assert pool.loads["label"] == 1 and max(pool.loads.values()) <= 8
+
+
+def test_a_limit_on_a_clusters_cores_is_kept_and_costs_no_more_with_many_nodes(tmp_path, monkeypatch):
+    looks, look = [], Crew.is_at_limit
+    monkeypatch.setattr(Crew, "is_at_limit", lambda *arguments: looks.append(len(pool.workers)) or look(*arguments))
+    pool = Simulation(WorkFolder(tmp_path), [Node(str(number), 2, 8, 0) for number in range(100)])
+    pool.most_cpus = 5
+    assert len(pool.run([Track(None)], notes(*range(50))).records) == 50
+    assert max(looks) == 5 and len(looks) < 4 * 50
 
 
 def test_a_task_that_loses_worker_after_worker_stops_the_job(tmp_path):

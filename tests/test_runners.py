@@ -14,9 +14,11 @@ import pytest
 
 import rushes
 from rushes.cli.building import config_of
+from rushes.pipelines.caption_model import settled_caption
 from rushes.pipelines.runners import open_runner, pool, ray_cluster
 from rushes.pipelines.runners.pool import Node
 from rushes.pipelines.stage import Resources
+from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.errors import RushesError, SetupError, UsageError
 from rushes.schemas.runner_config import RunnerConfig
 from rushes.storage.work import WorkFolder
@@ -212,6 +214,18 @@ with open_runner(RunnerConfig(backend=sys.argv[1]), WorkFolder(Path.cwd()), work
 def test_a_stage_from_a_script_or_notebook_runs(tmp_path, backend):
     environment = os.environ | {"PYTHONPATH": str(Path(rushes.__file__).parents[1])}
     subprocess.run([sys.executable, "-c", SCRIPT, backend], cwd=tmp_path, env=environment, check=True)
+
+
+@needs_ray
+def test_captions_go_to_the_gpus_of_a_cluster_that_the_program_has_joined(ray_once, tmp_path, monkeypatch):
+    def resolve(caption, has_gpus_elsewhere):
+        return caption.model_copy(update={"device": "cuda" if has_gpus_elsewhere else "cpu"})
+
+    ray_once()
+    monkeypatch.setattr("rushes.preprocessing.captions.choice.resolve", resolve)
+    for backend, device in [("ray", "cuda"), ("local", "cpu")]:
+        with open_runner(RunnerConfig(backend=backend), WorkFolder(tmp_path)) as runner:
+            assert settled_caption(CaptionConfig(backend="local"), runner, None).device == device
 
 
 def test_a_containers_limits_bound_the_workers(tmp_path, monkeypatch):

@@ -8,7 +8,6 @@ from rushes.pipelines.runners import Runner
 from rushes.preprocessing.captions import choice
 from rushes.schemas.caption_config import CaptionConfig
 from rushes.schemas.manifest import ModelVersion
-from rushes.schemas.runner_config import RunnerConfig
 from rushes.storage import objects
 
 if TYPE_CHECKING:
@@ -17,9 +16,7 @@ if TYPE_CHECKING:
 CAPTION_MODEL_FILE = "caption-model.json"
 
 
-def settled_caption(
-    caption: CaptionConfig, runner_config: RunnerConfig, runner: Runner, previous: "Dataset | None"
-) -> CaptionConfig:
+def settled_caption(caption: CaptionConfig, runner: Runner, previous: "Dataset | None") -> CaptionConfig:
     """The default model depends on the hardware, so a job keeps the one it began with unless told otherwise."""
     if caption.backend == "none":
         return caption
@@ -36,7 +33,7 @@ def settled_caption(
             update={"model": recorded.name, "revision": None if is_folder else recorded.revision}
         )
     # The driver of a cluster often has no GPU. Where nodes come on demand, only the user knows that they will.
-    is_cluster = caption.backend == "local" and bool(runner_config.address or runner_config.beam_options)
+    is_cluster = caption.backend == "local" and runner.is_on_cluster()
     caption = choice.resolve(caption, is_cluster and (caption.device == "cuda" or runner.has_gpus()))
     work.write(note, CaptionStage(caption).models()["caption"].model_dump_json().encode())
     return caption

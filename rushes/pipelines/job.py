@@ -50,7 +50,7 @@ def started_job(
         if previous is not None:
             check_kind(previous, config.kind)
             check_continues(previous)
-        caption = settled_caption(config.caption, config.runner, runner, previous)
+        caption = settled_caption(config.caption, runner, previous)
         config = config.model_copy(update={"caption": caption})
         stages = recipe(config)
         runner.prepare(stages)

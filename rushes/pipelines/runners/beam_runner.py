@@ -24,6 +24,9 @@ class BeamRunner(Runner):
         super().__init__(terms.work, progress)
         self._config, self._terms, self._workers = config, terms, workers
 
+    def is_on_cluster(self) -> bool:
+        return bool(self._config.beam_options)
+
     def _run(self, stages: Sequence[AnyStage], records: Sequence[Record], sink: Sink | None) -> Outcome:
         indexes = ranked(stages, records)
         with suppress(_UnfinishedError):

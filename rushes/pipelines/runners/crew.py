@@ -67,9 +67,12 @@ class Crew:
         return (node for node in suitable(self._nodes, need) if self.has_cores(node, need))
 
     def has_cores(self, node: Node, need: Resources) -> bool:
+        return has_cores(self.seats_by_node[node.name], node.cpus, need)
+
+    def is_at_limit(self, need: Resources) -> bool:
+        """Of the whole job. It looks at every worker, so stop at the first yes."""
         most_cpus = self._pool.most_cpus
-        is_allowed = most_cpus is None or has_cores(self.seats(), most_cpus, need)
-        return is_allowed and has_cores(self.seats_by_node[node.name], node.cpus, need)
+        return most_cpus is not None and not has_cores(self.seats(), most_cpus, need)
 
     def has_spare_core(self, node: Node) -> bool:
         """True while there is an idle core for each that is busy."""

@@ -60,6 +60,9 @@ class Pool(ABC):
     most_cpus: int | None = None
     """To use on all nodes together."""
 
+    def is_cluster(self) -> bool:
+        return False
+
     @abstractmethod
     def nodes(self) -> Sequence[Node]:
         """Those that are alive now."""

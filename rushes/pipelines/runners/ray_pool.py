@@ -29,6 +29,9 @@ class RayPool(Pool):
         self._variables: dict[str, str | None] = {}
         self._node_ids: dict[str, str] = {}
 
+    def is_cluster(self) -> bool:
+        return not self._is_private and bool(self._config.address or _is_ray_running())
+
     def nodes(self) -> Sequence[Node]:
         if self._actor_class is None:
             self._connect()
@@ -57,7 +60,7 @@ class RayPool(Pool):
 
     def _connect(self) -> None:
         address = self._config.address
-        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        if _is_ray_running():
             if address not in (None, "auto", sys.modules["ray"].get_runtime_context().gcs_address):
                 raise UsageError(f"runner.address is {address}, but this program has joined another Ray cluster")
         elif address:
@@ -75,6 +78,10 @@ class RayPool(Pool):
         import ray
 
         self._actor_class = ray.remote(RushesWorker)
+
+
+def _is_ray_running() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 
 class RushesWorker:

@@ -52,6 +52,10 @@ class Runner(ABC):
                 stage.prepare()
                 self._prepared.append(stage)
 
+    def is_on_cluster(self) -> bool:
+        """Whether workers may be on other machines. Asking starts nothing."""
+        return False
+
     def has_gpus(self) -> bool:
         """Whether a worker's machine is known to have one."""
         return False

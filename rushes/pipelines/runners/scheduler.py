@@ -31,6 +31,9 @@ class Scheduler(Runner):
         super().__init__(work, progress)
         self._pool, self._crew = pool, Crew(pool)
 
+    def is_on_cluster(self) -> bool:
+        return self._pool.is_cluster()
+
     def has_gpus(self) -> bool:
         return any(node.gpus for node in self._pool.nodes())
 
@@ -102,12 +105,14 @@ class _Run:
         return False
 
     def _assign(self, level: int) -> None:
-        crew, stage = self._crew, self._stages[level]
+        crew, stage, need = self._crew, self._stages[level], self._placement.needs[level]
         seats = crew.seats()
         idle = [seat for seat in seats if seat.state == "idle" and self._placement.can_serve(seat, level)]
         assigned = []
         for seat in sorted(idle, key=lambda seat: seat.level != level):
-            if self._flow.ready(level) and crew.has_cores(seat.node, self._placement.needs[level]):
+            if self._flow.ready(level) and crew.has_cores(seat.node, need):
+                if crew.is_at_limit(need):
+                    break
                 size = max(min(self._task_sizes[level], self._flow.ready(level) // (2 * len(seats))), 1)
                 seat.state, seat.level, seat.items, seat.fraction_done = "busy", level, self._flow.take(level, size), 0
                 assigned.append(seat)
@@ -126,6 +131,8 @@ class _Run:
         for node in crew.nodes_with_cores(need):
             seats = crew.seats_by_node[node.name]
             while wanted > 0 and crew.has_cores(node, need):
+                if crew.is_at_limit(need):
+                    return
                 devices = placement.room(node, seats, level)
                 if devices is None:
                     for seat in placement.in_the_way(node, seats, level, partial(self._yields, level, is_stuck)):
