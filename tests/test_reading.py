@@ -197,6 +197,12 @@ def test_a_store_that_fails_at_any_read_rejects_no_footage(video, monkeypatch):
             cut(remote, start_s=12, end_s=12.4, is_benchmark=True)
 
 
+def test_a_frame_folder_that_this_machine_does_not_see_is_not_rejected(tmp_path):
+    for folder in (tmp_path / "unmounted/clip", UPath("memory://footage/unmounted")):
+        with pytest.raises(OSError, match="unmounted"):
+            cut(folder, frame_pattern="*.png", frame_rate=25)
+
+
 def test_a_copy_with_every_third_frame_keeps_its_own_rate(tmp_path):
     thinned = write_video(tmp_path / "in.mp4", stamped(scenery(0, 73)), rate=Fraction(243, 10))
     (clip,) = cut(thinned, frame_rate=73)

@@ -27,6 +27,8 @@ class FrameFolder:
             raise too_fast()
         self._files = frame_files(folder, pattern)
         if not self._files:
+            if not any(folder.iterdir()):  # Unlike a glob, this raises on a machine that cannot read the folder.
+                raise FileNotFoundError(f"{folder} has lost its pictures")
             raise BadVideoError("empty", f"no picture in the folder matches {pattern}")
         self._frame_s, self._view = 1 / frame_rate, view
         self.declared_s = self.length_s = len(self._files) / frame_rate
