@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 from rushes.cli.main import main
+from rushes.pipelines.ledger import Ledger
 from rushes.pipelines.runners import beam_logs, open_runner
 from rushes.schemas.errors import RushesError, UsageError
 from rushes.schemas.runner_config import RunnerConfig
+from rushes.storage.results import unmerged_files
 from rushes.storage.work import WorkFolder
 from tests.footage import decoded, scenery, write_video
 from tests.toy_stages import Diary, Label, Split, labelled, notes
@@ -86,6 +88,15 @@ def test_counts_come_from_beams_metrics_when_workers_are_elsewhere(tmp_path, dia
     assert (stages["split"].total, stages["split"].done, stages["split"].reused) == (3, 3, 2)
     with pytest.raises(RushesError, match="No space left"):
         run(tmp_path, [Split(diary)], notes("disk"))
+
+
+def test_a_resumed_pipeline_finds_its_stored_results_in_one_file(tmp_path, diary):
+    ledger = Ledger(work := WorkFolder(tmp_path), Split(diary))
+    for note in notes(*range(20)):
+        ledger.publish({ledger.key(note): [note]})
+    outcome, stages = run(tmp_path, [Split(diary)], notes(*range(20), 21))
+    assert len(outcome.records) == 21 and stages["split"].reused == 20
+    assert len(unmerged_files(work, ledger.folder)) == 2
 
 
 @dataclass(frozen=True)

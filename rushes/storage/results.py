@@ -16,7 +16,7 @@ from tempfile import SpooledTemporaryFile
 from rushes.storage import objects
 from rushes.storage.work import WorkFolder
 
-MERGED_PREFIX = "merged-"
+TASK_PREFIX, MERGED_PREFIX = "task-", "merged-"
 MERGED_BYTES = 4 << 20
 UNSPILLED_BYTES = 32 << 20
 
@@ -76,24 +76,26 @@ def read_results(work: WorkFolder, folder: str, names: list[str]) -> Results:
     return results
 
 
-def write_results(work: WorkFolder, folder: str, results: Mapping[str, bytes], prefix: str = "task-") -> None:
+def write_results(work: WorkFolder, folder: str, results: Mapping[str, bytes], prefix: str = TASK_PREFIX) -> None:
     name = f"{prefix}{time.time_ns():016x}-{min(results)[:12]}.json"
     lines = b",\n".join(b'"%b":%b' % (key.encode(), text) for key, text in results.items())
     with work.writing(work.root / folder / name) as path:
         path.write_bytes(b"{\n%b\n}\n" % lines)
 
 
-def replace_results(work: WorkFolder, folder: str, names: list[str], results: Iterable[tuple[str, bytes]]) -> None:
+def replace_results(
+    work: WorkFolder, folder: str, names: list[str], results: Iterable[tuple[str, bytes]], prefix: str = MERGED_PREFIX
+) -> None:
     """The files of those names give way to a few large ones."""
     group: dict[str, bytes] = {}
     size_bytes = 0
     for key, text in results:
         group[key], size_bytes = text, size_bytes + len(text)
         if size_bytes >= MERGED_BYTES:
-            write_results(work, folder, group, MERGED_PREFIX)
+            write_results(work, folder, group, prefix)
             group, size_bytes = {}, 0
     if group:
-        write_results(work, folder, group, MERGED_PREFIX)
+        write_results(work, folder, group, prefix)
     objects.delete(*(work.root / folder / name for name in names))
 
 
@@ -102,6 +104,12 @@ def merge_results(work: WorkFolder) -> None:
     for folder in stage_folders(work):
         if names := unmerged_files(work, folder):
             replace_results(work, folder, names, read_results(work, folder, names).items())
+
+
+def gather_results(work: WorkFolder, folder: str) -> None:
+    """The same for an unfinished job, whose results still count as unpublished."""
+    if len(names := unmerged_files(work, folder)) > 1:
+        replace_results(work, folder, names, read_results(work, folder, names).items(), TASK_PREFIX)
 
 
 def _entries(content: bytes) -> Iterator[tuple[str, bytes]]:

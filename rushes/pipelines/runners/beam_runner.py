@@ -13,6 +13,7 @@ from rushes.pipelines.runners.terms import Terms, for_other_machines
 from rushes.pipelines.stage import AnyStage
 from rushes.schemas.records import Record, Rejection
 from rushes.schemas.runner_config import RunnerConfig
+from rushes.storage.results import gather_results
 
 
 class _UnfinishedError(Exception):
@@ -31,6 +32,8 @@ class BeamRunner(Runner):
         indexes = ranked(stages, records)
         with suppress(_UnfinishedError):
             return self._stored(stages, records, indexes, sink)
+        for stage in stages:  # Each of Beam's threads, on every machine, reads all of a stage's results.
+            gather_results(self.work, Ledger(self.work, stage).folder)
         flags, watch, ends = self._config.beam_options, DriverWatch(self.progress), Ends(sink)
         with logging_for_beam(Hider(flags), lambda: watch.cause is not None), for_other_machines(self._terms) as terms:
             from rushes.pipelines.runners.beam_pipeline import run_pipeline  # Even importing Beam logs.
