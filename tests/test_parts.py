@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 import rushes
+from rushes.media.clip_reader import clip_shape
+from rushes.pipelines.cut_stage import cut_stages
 from rushes.preprocessing.seams import parts_of
+from rushes.storage.task_context import TaskContext
+from rushes.storage.work import WorkFolder
 from tests.cutting_kit import clicks, clips, cut, source_of, spans
 from tests.footage import SMALL, built, scenery, shard_bytes, stamped, write_video
 
@@ -74,3 +78,10 @@ def test_the_shards_are_the_same_for_any_workers_and_after_a_move(tmp_path, vide
     stages = rushes.build(tmp_path / "b", tmp_path / "one", config, workers=1).stages
     assert (stages["split"].reused, stages["cut"].reused) == (1, 0)
     assert shard_bytes(tmp_path / "one") == shard_bytes(tmp_path / "two")
+
+
+def test_a_resumed_part_that_ends_a_clip_elsewhere_does_not_take_the_earlier_file(tmp_path):
+    path, context = write_video(tmp_path / "in.mp4", scenery(0, 110)), TaskContext(WorkFolder(tmp_path), "task")
+    for end_s in (4, 4.2):
+        (clip,) = cut_stages(CONFIG)[1].process(None, source_of(path, end_s=end_s), context)
+        assert clip_shape(context.work.read(clip.video), False, 25)[0] == clip.frames == round(25 * end_s)

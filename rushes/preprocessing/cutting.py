@@ -144,7 +144,8 @@ class SourceCutter(Generic[KeptT]):
                 pictures[index] = corrected(picture, correction)
         size_px = (self.video.width, self.video.height)
         encode = partial(write_clip, pictures=pictures, size_px=size_px, crf=self.video.crf, sound=samples)
-        name = f"{segment.start:07d}"
+        # A task may be resumed on another processor, which need not choose the same end or crop.
+        name = "-".join(map(str, (f"{segment.start:07d}", len(segment.kept), *framed.crop.model_dump().values())))
         within = segment.glances[1:] or segment.glances
         left, top = segment.glances[0].corner_px
         measures = measure_clip(pictures)
