@@ -200,3 +200,17 @@ def test_a_removal_that_gets_in_just_before_a_build_takes_the_folder_is_heeded(f
     monkeypatch.setattr(removing, "finish_removals", finish_then_be_overtaken)
     build(footage / "talks.csv", output)
     assert "bob" not in samples_of(output)
+
+
+def test_shards_that_a_first_build_left_half_committed_are_erased_too(footage, tmp_path, monkeypatch):
+    def stop(*_):
+        raise OSError("stopped")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="stopped"):
+        patch.setattr("rushes.shards.publishing.note_written", stop)
+        build([footage / "ann1.mp4", footage / "bob.mp4"], tmp_path)
+    assert list(tmp_path.glob("shards/*.tar"))
+    removing.remove(tmp_path, sources="bob.mp4")
+    assert not list(tmp_path.rglob("*.tar"))
+    build([footage / "ann1.mp4", footage / "bob.mp4"], tmp_path)
+    assert list(samples_of(tmp_path)) == ["ann1"] and not rushes.verify(tmp_path)

@@ -116,6 +116,7 @@ def _erase(
     if not removed.sources:
         return
     from rushes.pipelines.cleaning import forget_sources
+    from rushes.shards.publishing import undo_first_commit
     from rushes.shards.republishing import drop_samples
     from rushes.trainers.latents.removal import remove_latents
 
@@ -128,6 +129,8 @@ def _erase(
     if dataset is not None:
         paths = {row.source for row in removed.sources} - {row.source for row in left}
         drop_samples(dataset, work, set(removed.sample_keys), _rejects_without(dataset, paths))
+    else:
+        undo_first_commit(work)
     write_sources(work, left)
 
 

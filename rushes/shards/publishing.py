@@ -13,6 +13,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from rushes.schemas.conventions import INDEX_FILE, MANIFEST_FILE, REJECTS_FILE, SHARDS_FOLDER
+from rushes.schemas.location import Location
 from rushes.schemas.manifest import Manifest, ShardEntry, SplitEntry
 from rushes.schemas.records import PackedShard, StoredFile
 from rushes.schemas.tables import MANIFEST_METADATA_KEY
@@ -91,7 +92,7 @@ class Publisher:
     def _noted(self, name: str, entries: list[ShardEntry]) -> list[ShardEntry]:
         """With those that interrupted commits noted."""
         note = self._work.root / name
-        entries = [*map(ShardEntry.model_validate, json.loads(objects.read_if_present(note) or b"[]")), *entries]
+        entries = [*_entries_in(note), *entries]
         self._work.write(note, json.dumps([entry.model_dump() for entry in entries]).encode())
         return entries
 
@@ -112,6 +113,18 @@ def restore_index(work: WorkFolder) -> None:
         content = objects.read_if_present(spare / INDEX_FILE)
         if content and content != objects.read_if_present(root / INDEX_FILE) and _is_index_of(content, text):
             work.write(root / INDEX_FILE, content)
+
+
+def undo_first_commit(work: WorkFolder) -> None:
+    """Delete the shards that it had moved in before it was stopped. Only for a folder with no dataset."""
+    root = work.root.parent
+    strays = [entry for entry in _entries_in(work.root / ARRIVING_FILE) if is_in_place(root, entry)]
+    work.check_held()
+    objects.delete(*(root / entry.path for entry in strays))
+
+
+def _entries_in(note: Location) -> list[ShardEntry]:
+    return list(map(ShardEntry.model_validate, json.loads(objects.read_if_present(note) or b"[]")))
 
 
 def is_committing(work: WorkFolder) -> bool:
