@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -68,7 +69,7 @@ def ict_head(path):
 class Film:
     """Take 0 talks to the camera. Take 1 also turns from 60 degrees on one side to 60 on the other."""
 
-    path: object
+    path: Path
     person: int
     take: int
 

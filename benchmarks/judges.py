@@ -27,6 +27,10 @@ class Judges:
         faces = self._yunet.detect(cv2.resize(rgb[..., ::-1], (256, 256), interpolation=cv2.INTER_AREA))[1]
         return None if faces is None else faces[0, :4] * len(rgb) / 256
 
+    def face_boxes(self, video):
+        """(T, 4), with NaN where there is no face."""
+        return np.array([np.full(4, np.nan) if (box := self.face_box(rgb)) is None else box for rgb in video])
+
     def landmarks(self, video):
         """(T, 51, 2) from Face Landmarker v2, started by YuNet and then led by its own points."""
         left, top, width, height = self.face_box(video[0])

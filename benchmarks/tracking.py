@@ -1,82 +1,139 @@
-"""Score a portrait dataset's tracks against the judges, and its stored normals against exact ones.
+"""The default tracker against its targets. docs/tracking.md gives the method.
 
-Usage: python -m benchmarks.tracking DATASET JUDGES_DIR
+Usage: python -m benchmarks.tracking DATA_DIR CACHE_DIR [--split tune] [--v2] [--parts footage ict still hard]
+
+DATA_DIR holds judges/ and footage/talking/. Empty CACHE_DIR after a change to the cut stage or to the films.
 """
 
-import sys
+import argparse
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-import rushes
+from benchmarks import tracking_hard as hard
+from benchmarks import tracking_ict as ict
+from benchmarks.ict_heads import FRAMES
 from benchmarks.judges import Judges
-from rushes.geometry.normal_maps import corner_normals
-from rushes.geometry.rasteriser import Rasteriser
-from rushes.preprocessing.tracking.meshes import track_mesh
+from benchmarks.tracking_clips import Bench
+from benchmarks.tracking_scores import against_judges, nearer_rate
+from benchmarks.tracking_still import jitter_px, still_points_px
+from rushes.schemas.config import PortraitConfig
 
-MAX_NORMAL_ERROR_DEG = 1.5
-OUTLINE_PX = 3
-
-
-def openings(inner_51):
-    """Of the lips and of the lids, over the outer-eye distance."""
-    points = np.pad(inner_51, ((0, 0), (17, 0), (0, 0)))
-    scale = np.linalg.norm(points[:, 36] - points[:, 45], axis=1)
-    lips = np.linalg.norm(points[:, [61, 62, 63]] - points[:, [67, 66, 65]], axis=2).mean(axis=1)
-    lids = np.linalg.norm(points[:, [37, 38, 43, 44]] - points[:, [41, 40, 47, 46]], axis=2).mean(axis=1)
-    return lips / scale, lids / scale
+FOOTAGE = {
+    "tune": ["WDA_KatieHill_000", "liveportrait_d6", "pixel3dmm_ex1", "retalking_2", "sheap_dafoe"],
+    "report": [
+        *("cap4d_example_video", "liveportrait_d0", "pixel3dmm_ex3", "pixel3dmm_ex5", "retalking_3"),
+        "sheap_skarsgard",
+    ],
+}
 
 
-def correlation_and_lag(ours, theirs):
-    by_lag = {lag: np.corrcoef(np.roll(ours, -lag)[3:-3], theirs[3:-3])[0, 1] for lag in range(-3, 4)}
-    return by_lag[0], max(by_lag, key=by_lag.get)
+def report(measure, value, target=""):
+    print(f"{measure:<58}{value:<40}{target and 'target ' + target}", flush=True)
 
 
-def stored_normal_error_deg(track, stored_rgb, step=1):
-    """Mean angle to the unrounded normals, more than three pixels inside the head's outline."""
-    mesh = track_mesh(track)
-    triangles = mesh.triangles
-    rasteriser = Rasteriser(stored_rgb.shape[2], stored_rgb.shape[1])
-    errors = []
-    for points, intrinsics, rgb in list(zip(mesh.frames(), track.intrinsics, stored_rgb, strict=True))[::step]:
-        rasteriser.draw(points, triangles, intrinsics)
-        inside = cv2.erode((rasteriser.triangle_ids >= 0).astype(np.uint8), None, iterations=OUTLINE_PX) > 0
-        exact = rasteriser.interpolate(corner_normals(points, triangles))[inside] * [1, -1, -1]
-        stored = rgb[inside] / 127.5 - 1
-        errors.append(np.arctan2(np.linalg.norm(np.cross(exact, stored), axis=1), (exact * stored).sum(axis=1)).mean())
-    return float(np.degrees(np.mean(errors)))
+def kept_footage(bench, data, split):
+    return [bench.kept(data / "footage" / "talking" / f"{name}.mp4") for name in FOOTAGE[split]]
 
 
-def score(sample, judges):
-    track, video = sample.track(), sample.video()
-    ours, theirs = track.landmarks_px[:, 17:], judges.landmarks(video)
-    eyes_px = np.linalg.norm(theirs[:, 36 - 17] - theirs[:, 45 - 17], axis=1)
-    (lips, lip_lag), (lids, lid_lag) = map(correlation_and_lag, openings(ours), openings(theirs))
-    boxes = [(judges.face_box(rgb), points.mean(axis=0)) for rgb, points in zip(video, ours, strict=True)]
-    return {
-        "distance_%": 100 * (np.linalg.norm(ours - theirs, axis=2).mean(axis=1) / eyes_px).mean(),
-        "lips_r": lips,
-        "lips_lag": lip_lag,
-        "lids_r": lids,
-        "lids_lag": lid_lag,
-        "off_face": sum(box is None or (abs(at - box[:2] - box[2:] / 2) > box[2:] / 2).any() for box, at in boxes),
-        "normal_deg": stored_normal_error_deg(track, sample.normals(), step=7),
-    }
+def on_footage(bench, data, split):
+    judges, sources = cache(lambda: Judges(data / "judges")), kept_footage(bench, data, split)
+    rows, identities = [], []
+    for tracked in (tracked for clips, _ in sources for tracked in clips):
+        key, video = tracked.clip.video.sha256[:16], cache(tracked.video)
+        theirs = bench.remembered(f"v2-{key}", lambda video=video: judges().landmarks(video()))
+        boxes = bench.remembered(f"yunet-{key}", lambda video=video: judges().face_boxes(video()))
+        rows.append(against_judges(tracked.track, theirs, boxes))
+        print(f"  {tracked.name:<22}", *(f"{name} {value:<6.3g}" for name, value in rows[-1].items()))
+        whole = bench.evidence(tracked.clip)
+        for half in np.array_split(np.arange(tracked.clip.frames), 2):
+            part = replace(whole, face_points_px=whole.face_points_px[half], presence=whole.presence[half])
+            identities.append((tracked.name, bench.tracker.track(part).identity))
+    table = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+    def summary(name, worst):
+        values, mean = table[name], np.average(table[name], weights=table["frames"])
+        return f"{mean:.3f} (median {np.median(values):.3f}, worst {worst(values):.3f})"
+
+    report("Footage kept", f"{table['frames'].sum()} of {sum(frames for _, frames in sources)} frames")
+    report("Distance to Face Landmarker v2, %", summary("distance_%", max), "3")
+    report("Correlation of lip opening", summary("lips_r", min), "0.95")
+    report("Correlation of eyelid opening", summary("lids_r", min), "0.85")
+    report("Largest lag of lip opening, frames", f"{np.abs(table['lips_lag']).max()}", "0")
+    report("Frames that are not on YuNet's face", f"{table['off_face'].sum()}", "0")
+    report("Identity is nearer for the same person (halves of clips)", f"{nearer_rate(identities):.1%}")
 
 
-def main(dataset, judges_folder):
-    judges = Judges(Path(judges_folder))
-    rows = {}
-    for sample in rushes.open_dataset(dataset):
-        rows[f"{Path(sample.row['source']).stem[:20]} {sample.row['start_s']:.0f}s"] = score(sample, judges)
-    names = list(next(iter(rows.values())))
-    table = np.array([list(row.values()) for row in rows.values()])
-    print(" " * 26, *(f"{name:>10}" for name in names))
-    for label, values in [*zip(rows, table, strict=True), ("median", np.median(table, axis=0))]:
-        print(f"{label:<26}", *(f"{value:>10.3g}" for value in values))
-    print(f"Worst normal error: {table[:, -1].max():.2f} degrees (target {MAX_NORMAL_ERROR_DEG}).")
+def on_ict(bench, data, split):
+    films, turns, far, normals, identities = ict.films(data / "judges", split), [], [], [], []
+    for film in films:
+        for tracked in bench.kept(bench.filmed(film.name, film.pictures))[0]:
+            truth = film.motion()[2][tracked.frames, :3, :3]
+            turns += ict.rotation_errors_deg(tracked.track.head_to_camera[:, :3, :3], truth).tolist()
+            far += (-truth[:, 2, 2] < np.cos(np.radians(45))).tolist()
+            normals += ict.normal_errors(bench, film, tracked)
+            identities.append((film.person, tracked.track.identity))
+    error_deg, covered = np.mean(normals, axis=0)
+    report("ICT frames kept", f"{len(turns)} of {len(films) * FRAMES}")
+    report("Rotation error, degrees", f"{np.mean(turns):.2f} ({np.mean(turns, where=far):.2f} past 45)", "2.5")
+    report("Normal error, degrees", f"{error_deg:.2f} ({covered:.1%} of the face covered)", "10")
+    report("Identity is nearer for the same person (two takes)", f"{nearer_rate(identities):.1%}")
+
+
+def on_stills(bench, data, split):
+    jitters = []
+    for first, *_ in (clips for clips, _ in kept_footage(bench, data, split) if clips):
+        name, rgb = f"still-{bench.name}-{first.name}", first.video([0])[0]
+        jitters.append(
+            jitter_px(bench.tracker, bench.remembered(name, lambda rgb=rgb: still_points_px(bench.networks, rgb)))
+        )
+    report("Jitter, px", f"{np.mean(jitters):.3f} (worst {max(jitters):.3f})", "0.15")
+
+
+def on_hard_cases(bench, data, split):
+    segment = bench.config.segment.model_copy(update={"min_seconds": hard.SHORTEST_CLIP_S})
+    short = Bench(bench.config.model_copy(update={"segment": segment}), bench.cache)
+
+    def show(case, videos):
+        errors, total = [], 0
+        for path, truth_px in videos:
+            clips, frames = short.kept(path)
+            total += frames
+            for tracked in clips:
+                ours = tracked.in_source_px(tracked.track.landmarks_px[:, 17:])
+                errors += hard.errors(ours, truth_px[tracked.frames]).tolist()
+        quality = f"mean {np.mean(errors):.1%}, worst {max(errors):.1%}" if errors else ""
+        report(f"{case}: {len(errors)} of {total} frames kept", quality)
+
+    for case in hard.CASES:
+        films = [hard.hard_film(data / "judges", person, case) for person in ict.PEOPLE[split][:2]]
+        show(
+            f"ICT, {case}",
+            [(short.filmed(film.name, film.pictures), ict.true_landmarks_px(film)[:, 17:]) for film in films],
+        )
+    firsts = [clips[0] for clips, _ in kept_footage(bench, data, split) if clips]
+    for case in hard.HAND_TARGETS:
+        show(f"Footage, {case}", [hard.behind_hand(short, tracked, case) for tracked in firsts])
+
+
+PARTS = {"footage": on_footage, "ict": on_ict, "still": on_stills, "hard": on_hard_cases}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("cache", type=Path)
+    parser.add_argument("--split", choices=FOOTAGE, default="report")
+    parser.add_argument("--v2", action="store_true", help="track with Face Landmarker v2; only ICT can judge that")
+    parser.add_argument("--parts", nargs="+", choices=PARTS)
+    arguments = parser.parse_args()
+    landmarker = arguments.data / "judges" / "face_landmarker.task" if arguments.v2 else None
+    bench = Bench(PortraitConfig.model_validate({"track": {"landmarker": landmarker}}), arguments.cache)
+    for part in arguments.parts or (["ict"] if arguments.v2 else PARTS):
+        PARTS[part](bench, arguments.data, arguments.split)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -47,7 +47,8 @@ class Bench:
         for stage in (self._cut, fit):
             stage.prepare()
         self.networks, self.tracker = self._cut.setup(), fit.setup()
-        self._work = WorkFolder(self.cache / f"{self._cut.models()['face_points'].name}-{self._cut.version}")
+        self.name = f"{self._cut.models()['face_points'].name}-{self._cut.version}-{config.segment.min_seconds}"
+        self._work = WorkFolder(self.cache / self.name)
         self._work.root.mkdir(parents=True, exist_ok=True)
 
     def filmed(self, name, pictures):

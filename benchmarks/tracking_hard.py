@@ -1,19 +1,21 @@
-"""What gets in a tracker's way, put on heads whose truth is known. Each case must end in a good track or a rejection."""
+"""What gets in a tracker's way, put on heads whose truth is known."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from benchmarks.ict_heads import SIZE_PX, Film, ict_head
+from benchmarks.ict_heads import FRAMES, SIZE_PX, Film, ict_head
 from benchmarks.tracking_ict import true_landmarks_px
 from rushes.geometry.cameras import project
 from rushes.geometry.rasteriser import Rasteriser
 from rushes.geometry.rotations import transform_points
 
+SHORTEST_CLIP_S = 0.4
+"""So that frames beside a rejected span are kept and scored, as they would be in longer footage."""
 HAND_TARGETS = {"hand on mouth": (0, 0.9), "hand on eye": (-0.4, -0.05)}
 """From between the eyes, across and down, in outer-eye distances."""
-CASES = (*HAND_TARGETS, "glasses", "beard", "profile", "two people")
+CASES = ("plain", *HAND_TARGETS, "glasses", "beard", "profile", "two people")
 
 
 def with_hand(rgb, inner_51, target, reach):
@@ -39,6 +41,23 @@ def with_hand(rgb, inner_51, target, reach):
 def hand_reach(frames):
     """In for a fifth of the time, there for a fifth, and out again."""
     return np.interp(np.linspace(0, 1, frames), [0.2, 0.4, 0.6, 0.8], [0, 1, 1, 0])
+
+
+def behind_hand(bench, tracked, case):
+    """The start of a real clip with a hand drawn over it, and the track that it had without."""
+    clear_px = tracked.track.landmarks_px[:FRAMES, 17:]
+
+    def pictures():
+        frames = zip(tracked.video(range(len(clear_px))), clear_px, hand_reach(len(clear_px)), strict=True)
+        return (with_hand(rgb, points, HAND_TARGETS[case], reach) for rgb, points, reach in frames)
+
+    return bench.filmed(f"{tracked.name}-{case.replace(' ', '-')}", pictures), clear_px
+
+
+def errors(ours, truth):
+    """In each frame, over the distance from the eyes to the mouth, which does not shrink in a profile."""
+    height_px = np.linalg.norm(truth[:, 19:31].mean(axis=1) - truth[:, [31, 37]].mean(axis=1), axis=1)
+    return np.linalg.norm(ours - truth, axis=2).mean(axis=1) / height_px
 
 
 @dataclass(frozen=True)

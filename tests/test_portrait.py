@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rushes
-from benchmarks.tracking import correlation_and_lag, openings, stored_normal_error_deg
+from benchmarks.tracking_scores import correlation_and_lag, openings, stored_normal_error_deg
 from rushes.geometry.cameras import centred_intrinsics, project
 from rushes.geometry.rotations import nearest_rotations, rotation_vectors, transform_points
 from rushes.preprocessing.faces import topology

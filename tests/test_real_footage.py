@@ -12,7 +12,7 @@ import pytest
 
 import rushes
 from benchmarks.judges import Judges
-from benchmarks.tracking import score
+from benchmarks.tracking_scores import score
 from rushes.media.container import open_container
 from rushes.media.picture import RgbConverter
 from rushes.media.source_video import SourceVideo

@@ -15,10 +15,11 @@ from rushes.preprocessing.segmenting.face_region import FaceRegion, RegionKeeper
 from rushes.preprocessing.segmenting.framing import Framed
 from rushes.preprocessing.segmenting.glance import THUMB_SIZE_PX, Glance, colour_differences
 from rushes.preprocessing.segmenting.head_crops import HeadExtent, SpanCrops, head_extent, span_crops
+from rushes.preprocessing.segmenting.hidden_faces import colours_at, hidden_frames, profile_frames
 from rushes.preprocessing.segmenting.series import around, runs, spikes
 from rushes.preprocessing.segmenting.shots import FROZEN_FRAMES, MIN_CUT_CHANGE
 from rushes.preprocessing.segmenting.verdicts import Verdicts
-from rushes.schemas.arrays import Bools, Floats
+from rushes.schemas.arrays import Bools, Floats, Pixels
 from rushes.schemas.config import FaceConfig
 from rushes.schemas.conventions import FPS
 from rushes.schemas.records import Crop
@@ -39,6 +40,7 @@ class Face:
     head: HeadExtent
     region: FaceRegion
     grid_px: int
+    colours: Pixels
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +66,8 @@ class FaceFramer:
         points, size_px = sighting.face.points, glance.source_size_px
         head = head_extent(points, size_px, self._config.crop_scale)
         region = self._regions.keep(picture, head)
-        return FaceFrame(
-            sighting, Face(points, sighting.face.presence_logit, head, region, self._regions.grid_px(size_px))
-        )
+        grid_px, colours = self._regions.grid_px(size_px), colours_at(picture, points)
+        return FaceFrame(sighting, Face(points, sighting.face.presence_logit, head, region, grid_px, colours))
 
     def judge(self, kept: Sequence[FaceFrame], glances: Sequence[Glance], verdicts: Verdicts) -> None:
         is_new = np.array([not glance.is_repeat for glance in glances])
@@ -88,8 +89,12 @@ class FaceFramer:
             alone = _crops(faces[index : index + 1])
             if alone.overlap(box, np.s_[:, :]).item():
                 verdicts.reject(_near_detection(index, is_new), "second_face")
+        colours, points = np.stack([face.colours for face in faces]), np.stack([face.points for face in faces])
+        in_profile = profile_frames(points, np.array([face.presence_logit for face in faces]))
+        verdicts.reject(in_profile, "profile")
+        verdicts.reject(hidden_frames(colours, points, ~in_profile), "face_hidden")
 
-        steady = np.stack([face.points[STEADY_POINTS, :2] for face in faces])
+        steady = points[:, STEADY_POINTS, :2]
         steps = np.linalg.norm(np.diff(steady, axis=0, prepend=steady[:1]), axis=2).mean(axis=1) / sizes_px
         verdicts.breaks[:] |= spikes(steps, is_new, MIN_JUMP_STEP, JUMP_RATIO, ignored_neighbours=0)
         verdicts.breaks[:] |= steps > IMPOSSIBLE_STEP

@@ -19,6 +19,8 @@ REASON_DETAILS = {
     "no_face": "no face was found, or it was lost",
     "face_too_small": "the face is smaller than face.min_size_px",
     "face_cut_off": "too much of the face is outside the picture",
+    "face_hidden": "a hand or something else hides the mouth or an eye",
+    "profile": "the head turns so far that the face cannot be tracked",
     "second_face": "another face is inside the crop",
     "no_steady_crop": "no one crop holds the head, and only that head, for segment.min_seconds",
     "too_short": "the usable stretch is shorter than segment.min_seconds",

@@ -14,8 +14,8 @@ REST_SPEED_M = 0.0001
 def smooth(values: Floats, stiffness: float, fast_acceleration: float, metric: Floats | None = None) -> Floats:
     """Whittaker's smoother on (T, D), with its penalty relaxed where acceleration exceeds `fast_acceleration`.
 
-    Values are in metres. Acceleration is per frame squared, measured as a length under `metric` (D, D). All columns share one smoother,
-    so that controls which cancel each other still do afterwards.
+    Values are in metres. Acceleration is per frame squared, measured as a length under `metric` (D, D). All columns
+    share one smoother, so that controls which cancel each other still do afterwards.
     """
     if len(values) < 3:
         return values
