@@ -205,3 +205,12 @@ def test_what_cannot_work_is_refused(tmp_path):
     export(PORTRAITS, tmp_path, "musubi")
     with pytest.raises(UsageError, match="holds another export"):
         export(PORTRAITS, tmp_path, "finetrainers")
+
+
+def test_exporting_again_after_the_last_sample_is_removed_leaves_none_of_it(tmp_path):
+    dataset = shutil.copytree(PORTRAITS, tmp_path / "set")
+    export(dataset, tmp_path / "out", "diffsynth")
+    rushes.remove(dataset, sources=rushes.open_dataset(dataset).index["source"][0].as_py())
+    with pytest.raises(UsageError, match="no samples"):
+        export(dataset, tmp_path / "out", "diffsynth")
+    assert [path.name for path in (tmp_path / "out").rglob("*") if path.is_file()] == [".rushes-export"]

@@ -12,7 +12,7 @@ from rushes.schemas.errors import DatasetError, UsageError
 from rushes.schemas.location import LocationLike
 from rushes.shards.dataset import Dataset, StoredSample, open_dataset
 from rushes.trainers.exports import camera_layouts, control_layouts
-from rushes.trainers.exports.folder import ExportFolder
+from rushes.trainers.exports.folder import RECORD_FILE, ExportFolder
 from rushes.trainers.exports.hub import hub
 from rushes.trainers.exports.parts import Part, Plan
 
@@ -31,6 +31,10 @@ FOR_SCENES: dict[str, Layout] = {
 FORMATS = (*FOR_ANY_KIND, *FOR_SCENES, "hub")
 DEFAULT_MAX_WORKERS = 8
 """Each holds a camera's depth, which is 0.6 GB at the default size."""
+
+
+class _NoSamplesError(UsageError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,13 @@ def export(
     if "://" in os.fspath(output):
         raise UsageError("an export goes to a folder, since that is what the trainers read")
     root = Path(output).absolute()
-    plan = _plan(open_dataset(dataset), root, format, split)
     folder = ExportFolder(root, format if format == "hub" else f"{format}, {split or TRAIN_SPLIT}")
+    try:
+        plan = _plan(open_dataset(dataset), root, format, split)
+    except _NoSamplesError:
+        if (root / RECORD_FILE).exists():  # `rushes remove` took the last of them.
+            folder.expect_only({})
+        raise
     folder.expect_only({name: part.digest for part in plan.parts for name in part.files})
     pool = ThreadPoolExecutor(workers or min(os.cpu_count() or 1, DEFAULT_MAX_WORKERS))
     try:
@@ -76,14 +85,14 @@ def _plan(dataset: Dataset, root: Path, format: str, split: str | None) -> Plan:
     if format in FOR_SCENES and dataset.manifest.kind != MULTICAM_KIND:
         raise UsageError(f"{format} needs cameras, and {dataset.root} is a {dataset.manifest.kind} dataset")
     if not len(dataset):
-        raise UsageError(f"{dataset.root} has no samples")
+        raise _NoSamplesError(f"{dataset.root} has no samples")
     if format == "hub":
         if split:
             raise UsageError("the Hub takes all splits together")
         return hub(dataset, root)
     samples = [sample for sample in dataset if sample.row["split"] == (split or TRAIN_SPLIT)]
     if not samples:
-        raise UsageError(
+        raise _NoSamplesError(
             f"{dataset.root} has no {split or TRAIN_SPLIT} split; it has {', '.join(dataset.manifest.splits)}"
         )
     return (FOR_ANY_KIND | FOR_SCENES)[format](samples, root)
