@@ -253,6 +253,7 @@ def test_the_checkpoints_settings_are_used_or_it_refuses(weights, portrait, tmp_
         ({"tracker": "import"}, "from_tracks"),
         ({"head_model": other_head}, "head_model"),
         ({"face_points": ModelVersion(name="face-landmarker-v2", revision="0")}, r"Set track\.landmarker"),
+        ({"tracker_revision": "1"}, "tracker_revision is 1"),
         ({"fps": 30}, "fps is 30"),
     ]:
         with pytest.raises(UsageError, match=words):

@@ -65,8 +65,8 @@ class CropTracker:
         if data:
             models = stage.models() | CutStage(video, recipe.segment, recipe.face, config.landmarker).models()
             data.require(head_model=models["head"])
-            if self._pixel3dmm and data.tracker_revision:
-                data.require(tracker_revision=self._pixel3dmm.revision)
+            if data.tracker_revision:
+                data.require(tracker_revision=models["tracker"].revision)
             if not self._pixel3dmm and data.face_points not in (None, models["face_points"]):
                 raise UsageError(
                     f"This model was trained on face points from {data.face_points}, not {models['face_points']}. "

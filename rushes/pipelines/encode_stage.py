@@ -67,11 +67,11 @@ class EncodeStage(RecordStage[SampleGroup, Tools]):
         return False
 
     def process(self, tools: Tools, record: SampleGroup, context: TaskContext) -> Outputs:
-        from rushes.trainers.latents.shard import LatentShard, Notes
+        from rushes.trainers.latents.shard import LatentShard, Notes, SampleNote
         from rushes.trainers.loader.ranges import DamageError
 
         dataset, encoder = tools
-        samples, tensors, rejections = {}, {}, list[Rejection]()
+        samples, tensors, rejections = dict[str, SampleNote](), {}, list[Rejection]()
 
         def report(fraction: float) -> None:
             context.report_fraction((len(samples) + len(rejections) + fraction) / len(record.keys))

@@ -44,6 +44,8 @@ def suited_to(
         made = data_record(real.manifest, data.frames, size_px)
         data.require(tracker=made.tracker, tracker_settings=made.tracker_settings, head_model=made.head_model)
         data.require(crop_scale=made.crop_scale)
+        if data.tracker_revision:
+            data.require(tracker_revision=made.tracker_revision)
         if data.face_points and made.face_points:
             data.require(face_points=made.face_points)
     elif isinstance(real, Dataset):

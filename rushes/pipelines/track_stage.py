@@ -68,7 +68,9 @@ class TrackStage(RecordStage[Clip, "Tracker | None"]):
         return {"track": self.track.model_dump(include=used), "size_px": self.size_px}
 
     def models(self) -> dict[str, ModelVersion]:
-        return {"head": head_version(HEAD_MODEL_NAME)} if self._fits else {}
+        """The solver's version is recorded, so that a model is never driven by other tracks than it was trained on."""
+        solver = ModelVersion(name="landmarks", revision=str(self.version))
+        return {"head": head_version(HEAD_MODEL_NAME), "tracker": solver} if self._fits else {}
 
     def prepare(self) -> None:
         if self._fits:

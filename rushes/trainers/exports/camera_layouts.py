@@ -89,7 +89,7 @@ def _write_poses(sample: StoredSample, camera: int, path: Path) -> None:
     """VideoX-Fun takes focal lengths as shares of the 16:9 picture that just covers the video, whatever its shape."""
     width, height = sample.row["width"], sample.row["height"]
     cover_width = max(width, height * VIDEOX_FUN_ASPECT)
-    intrinsics, camera_to_world = (np.float64(array[camera]) for array in sample.cameras())
+    intrinsics, camera_to_world = (array[camera].astype(np.float64) for array in sample.cameras())
     lenses = intrinsics[:, [0, 1, 0, 1], [0, 1, 2, 2]] / [cover_width, cover_width / VIDEOX_FUN_ASPECT, width, height]
     poses = np.linalg.inv(camera_to_world)[:, :3].reshape(-1, 12)
     lines = [

@@ -116,6 +116,6 @@ def _encode(sample: StoredSample, frames: Iterable["Pixels"], path: Path) -> Non
     from rushes.media.picture import RGB_TO_YUV
     from rushes.media.writer import write_full_chroma_clip
 
-    planes = (cv2.transform(frame, RGB_TO_YUV).transpose(2, 0, 1).copy() for frame in frames)
+    planes = (cv2.transform(frame, RGB_TO_YUV).transpose(2, 0, 1).astype("uint8", order="C") for frame in frames)
     size_px = (sample.row["width"], sample.row["height"])
     write_full_chroma_clip(path, planes, size_px, CONTROL_QUANTISER, sample.row["fps"])

@@ -47,7 +47,7 @@ class LatentSource:
             _Lists(index.rows[name].combine_chunks()) for name in ("starts", "references")
         )
         self._captions = dataset.index["caption"].combine_chunks()
-        self._path_of = cache((dataset.root / LATENTS_FOLDER).joinpath)
+        self._path_of = cache(lambda file: dataset.root / LATENTS_FOLDER / file)
         width = self._tensors.spans(0, [TEXT])[0][1][1]
         self._empty_text = np.frombuffer(base64.b64decode(self.manifest.empty_text), BFLOAT16_BITS).reshape(-1, width)
 

@@ -35,10 +35,11 @@ def data_record(manifest: Manifest, frames: int, size_px: tuple[int, int]) -> Da
     else:
         track = config["track"]
         tracker = track.get("backend", "landmarks")
+        unrecorded = "1" if tracker == "landmarks" else None  # The first solver's datasets do not name it.
         fields = {
             "fps": FPS,
             "tracker": tracker,
-            "tracker_revision": manifest.models["tracker"].revision if "tracker" in manifest.models else None,
+            "tracker_revision": manifest.models["tracker"].revision if "tracker" in manifest.models else unrecorded,
             "tracker_settings": {name: track[name] for name in _TRACKER_SETTINGS.get(tracker, ("flame_version",))},
             "head_model": manifest.models.get("head"),
             "face_points": manifest.models.get("face_points"),
