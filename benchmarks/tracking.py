@@ -28,6 +28,8 @@ FOOTAGE = {
         "sheap_skarsgard",
     ],
 }
+MOVING_LIDS_PERCENT = 1
+"""The spread of the judge's eyelid opening, over the outer-eye distance: about 0.9 mm."""
 
 
 def report(measure, value, target=""):
@@ -61,6 +63,8 @@ def on_footage(bench, data, split):
     report("Distance to Face Landmarker v2, %", summary("distance_%", max), "3")
     report("Correlation of lip opening", summary("lips_r", min), "0.95")
     report("Correlation of eyelid opening", summary("lids_r", min), "0.85")
+    blinking = table["lids_r"][table["lids_spread_%"] > MOVING_LIDS_PERCENT]
+    report(f"  in the {len(blinking)} clips whose lids move", f"{blinking.mean():.3f} (worst {blinking.min():.3f})")
     report("Largest lag of lip opening, frames", f"{np.abs(table['lips_lag']).max()}", "0")
     report("Frames that are not on YuNet's face", f"{table['off_face'].sum()}", "0")
     report("Identity is nearer for the same person (halves of clips)", f"{nearer_rate(identities):.1%}")

@@ -93,7 +93,7 @@ def _trusted(offsets_m: Floats) -> Floats:
     for feature in (*eyes, topology.AROUND_LIPS):
         trusted_m[:, feature] = trusted_m[:, feature].mean(axis=1, keepdims=True)
     # The network's lips meet where the anchors on lips that touch do not.
-    lips_m = offsets_m[knots // 2, topology.AROUND_LIPS]
+    lips_m = INNER_SHARE * offsets_m[knots // 2, topology.AROUND_LIPS]
     trusted_m[:knots, topology.AROUND_LIPS] += lips_m - lips_m.mean(axis=0)
     return trusted_m
 

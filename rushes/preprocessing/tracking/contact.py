@@ -7,8 +7,8 @@ from rushes.preprocessing.tracking.face_model import FaceModel
 from rushes.preprocessing.tracking.kernels import bounded_steps
 from rushes.schemas.arrays import Floats
 
-LEAST_GAPS_M = np.array([-0.002] * len(topology.LID_PAIRS) + [0.001] * len(topology.LIP_PAIRS))
-"""Between anchors. A shut upper lid hangs over the lower one; on lips that touch, they lie a little apart."""
+LEAST_GAPS_M = np.array([-0.002] * len(topology.LID_PAIRS) + [0.0002] * len(topology.LIP_PAIRS))
+"""Between anchors. A shut upper lid hangs over the lower one."""
 CROSSING_COST, WEIGHT_COST_M = 60, 0.02
 """Against the root of all points' squared travel: the cost of crossing, and of a whole weight."""
 ROUNDS = 3
