@@ -23,10 +23,10 @@ def test_the_head_is_an_adults_and_faces_z_with_its_left_at_x():
 
 def test_a_blink_shuts_only_its_own_eye():
     def gaps_m(points):
-        return np.linalg.norm(points[[159, 386], :2] - points[[145, 374], :2], axis=1)
+        return points[[159, 386], 1] - points[[145, 374], 1]
 
     right, left = gaps_m(face_points("eyeBlinkLeft")) / gaps_m(face_points())
-    assert right == pytest.approx(1, abs=0.01) and left < 0.3
+    assert right == pytest.approx(1, abs=0.01) and left <= 0
 
 
 @pytest.mark.parametrize(

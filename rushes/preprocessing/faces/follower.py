@@ -12,7 +12,7 @@ from rushes.schemas.arrays import Floats
 DETECTION_INTERVAL = 8
 SEARCH_INTERVAL = 3
 MAX_MISSED_DETECTIONS = 3
-SURE_PRESENCE_LOGIT = 4
+SURE_PRESENCE_LOGIT, NEW_FACE_LOGIT = 4, 3
 SETTLED_PATCH_SHIFT = 0.06
 """Points found in a patch that was further off than this share of its side are found again."""
 MAX_SETTLING_RUNS = 3
@@ -70,6 +70,8 @@ class FaceFollower:
             if not (face and _is_on(detection, face)) and (other := self._settled_face(picture, detection.patch))
             if _is_on(detection, other)
         ]
+        if not face:
+            others = [(detection, other) for detection, other in others if other.presence_logit > NEW_FACE_LOGIT]
         is_new_face = bool(others) and (not face or _outgrows(others[0][1], face))
         found = [other for _, other in others]
         if is_new_face:

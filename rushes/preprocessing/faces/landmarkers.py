@@ -14,6 +14,8 @@ from rushes.schemas.arrays import Floats, Ints
 
 FEATURE_CELLS, CLOSE_UP_CELLS, CLOSE_UP_SCALE = 48, 16, 1.5
 V2_POINTS, V2_IRISES = 478, [468, 473]
+V2_LOGIT_SCALE = 1.5
+"""On the same pictures it is less sure than the default network, for which the thresholds are set."""
 
 
 class Landmarker(Protocol):
@@ -59,7 +61,7 @@ class LandmarkerV2:
     def __call__(self, picture: Picture, patch: Patch) -> tuple[Floats, float]:
         raw, presence, *_ = self._network.look(picture, patch)
         points = raw.reshape(-1, 3).astype(np.float64) / self._network.size_px
-        return np.vstack([points[: topology.MESH_POINTS], points[V2_IRISES]]), float(presence[0])
+        return np.vstack([points[: topology.MESH_POINTS], points[V2_IRISES]]), V2_LOGIT_SCALE * float(presence[0])
 
 
 @njit(cache=True)

@@ -66,7 +66,9 @@ def hidden_frames(colours: Pixels, points_px: Floats, is_usable: Bools) -> Bools
     for feature in FEATURES:
         likeness = _likeness(feature, colours, _facing(points_px, feature.compared) & is_usable[:, None])
         for is_unclear, start, end in runs((likeness < CLEAR_LIKENESS).tolist()):
-            if is_unclear and np.count_nonzero(likeness[start:end] < feature.hidden_likeness) >= MIN_HIDDEN_FRAMES:
+            # At an end of the shot, more may have been hidden where the face was lost.
+            least = 1 if start == 0 or end == len(hidden) else MIN_HIDDEN_FRAMES
+            if is_unclear and np.count_nonzero(likeness[start:end] < feature.hidden_likeness) >= least:
                 hidden[max(start - MARGIN_FRAMES, 0) : end + MARGIN_FRAMES] = True
     return hidden
 

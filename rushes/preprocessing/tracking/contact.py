@@ -9,9 +9,9 @@ from rushes.schemas.arrays import Floats
 
 LEAST_GAPS_M = np.array([-0.002] * len(topology.LID_PAIRS) + [0.0002] * len(topology.LIP_PAIRS))
 """Between anchors. A shut upper lid hangs over the lower one."""
-CROSSING_COST, WEIGHT_COST_M = 60, 0.02
+CROSSING_COST, WEIGHT_COST_M = 250, 0.02
 """Against the root of all points' squared travel: the cost of crossing, and of a whole weight."""
-ROUNDS = 3
+ROUNDS = 4
 
 
 def uncrossed(model: FaceModel, identity: Floats, controls: Floats) -> Floats:
