@@ -1,6 +1,5 @@
 """The default head is life-sized, faces the right way, and its expressions do what their names say."""
 
-import numpy as np
 import pytest
 
 from rushes.preprocessing.faces import topology

@@ -101,7 +101,8 @@ def _likeness(feature: Feature, colours: Pixels, is_facing: Bools) -> Floats:
         return np.asarray(centred / (np.linalg.norm(centred, axis=(1, 2), keepdims=True) + 1e-6))
 
     patterns = pattern(compared)
-    usual = np.ma.median(np.ma.array(patterns, mask=~seen.repeat(3, axis=2))[clearest], axis=0).filled(0)
+    known = np.ma.array(patterns, mask=~seen.repeat(3, axis=2))[clearest]
+    usual = np.ma.median(known, axis=0).filled(0)  # type: ignore[no-untyped-call]
     correlations = (pattern(usual) * patterns).sum(axis=(1, 2))
     if (usual_likeness := np.median(correlations[clearest])) > LEAST_USUAL_LIKENESS:
         likeness[frames] = correlations / usual_likeness
