@@ -83,7 +83,8 @@ class FaceFramer:
         sizes_px = np.array([face.head.face_px for face in faces])
         verdicts.reject(_abandoned(kept, is_new), "no_face")
         verdicts.reject(np.median(around(sizes_px, FPS // 2), axis=-1) < self._config.min_size_px, "face_too_small")
-        verdicts.reject(np.array([face.head.share_outside > MAX_SHARE_OUTSIDE for face in faces]), "face_cut_off")
+        is_cut_off = np.array([face.head.share_outside > MAX_SHARE_OUTSIDE for face in faces])
+        verdicts.reject(is_cut_off, "face_cut_off")
         verdicts.reject(_frozen(faces, sizes_px), "frozen")
         for index, box in _other_faces(kept):
             alone = _crops(faces[index : index + 1])
@@ -92,7 +93,7 @@ class FaceFramer:
         colours, points = np.stack([face.colours for face in faces]), np.stack([face.points for face in faces])
         in_profile = profile_frames(points, np.array([face.presence_logit for face in faces]))
         verdicts.reject(in_profile, "profile")
-        verdicts.reject(hidden_frames(colours, points, ~in_profile), "face_hidden")
+        verdicts.reject(hidden_frames(colours, points, ~in_profile & ~is_cut_off), "face_hidden")
 
         steady = points[:, STEADY_POINTS, :2]
         steps = np.linalg.norm(np.diff(steady, axis=0, prepend=steady[:1]), axis=2).mean(axis=1) / sizes_px
