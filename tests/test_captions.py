@@ -175,6 +175,8 @@ def test_a_missing_package_or_gpu_is_an_error(monkeypatch: pytest.MonkeyPatch) -
     ("card_gb", "bfloat16", "size"), [(80, True, "8B"), (16, True, "4B"), (16, False, "2B"), (4, True, "500M")]
 )
 def test_the_default_fits_the_gpu(monkeypatch: pytest.MonkeyPatch, card_gb: int, bfloat16: bool, size: str) -> None:
+    assert torch.cuda.is_available() or "-4B-" in choice._default_model("cuda"), "for a card that it cannot see"
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=card_gb << 30))
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: bfloat16)
     assert f"-{size}-" in choice._default_model("cuda")
