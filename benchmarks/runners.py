@@ -11,14 +11,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.speed import verdict
+from benchmarks.speed import PORTRAIT_OPTIONS, verdict
 
 MAX_RAY_RATIO = 1.15
 
 
 def built(videos, output, runner):
     """Wall seconds, and the shards' checksums."""
-    command = ["-m", "rushes", "portrait", videos, "-o", output, f"--runner={runner}", "--set=caption.backend=none"]
+    command = ["-m", "rushes", "portrait", videos, "-o", output, f"--runner={runner}", *PORTRAIT_OPTIONS]
     started_s = time.perf_counter()
     subprocess.run([sys.executable, *command], check=True, capture_output=True)
     wall_s = time.perf_counter() - started_s

@@ -138,6 +138,7 @@ def test_the_address_and_the_model_are_settled_before_any_work(monkeypatch):
     assert KEY not in str(refusal.value)
 
 
+@pytest.mark.full
 def test_an_outage_fails_the_run_and_the_next_run_finishes_it(tmp_path):
     for seed in range(3):
         write_video(tmp_path / f"{seed}.mp4", scenery(seed, 55))

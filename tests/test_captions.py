@@ -276,6 +276,7 @@ def test_folders_without_a_usable_model_are_refused(tiny_qwen: CaptionConfig, tm
         choice.resolve(CaptionConfig(model=str(tmp_path)))
 
 
+@pytest.mark.full
 def test_a_real_model_sees_the_pictures_and_follows_the_prompt(
     monkeypatch: pytest.MonkeyPatch, capfd: pytest.CaptureFixture[str]
 ) -> None:

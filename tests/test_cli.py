@@ -17,6 +17,7 @@ from tests.gl_scenes import why_no_egl
 CONFIG = "video:\n  crf: 18\n\ncaption:\n  prompt: Décris la scène\n"
 
 
+@pytest.mark.full
 def test_the_demo_builds_a_captioned_dataset_from_nothing(tmp_path):
     environment = os.environ | {"RUSHES_CACHE": str(tmp_path / "cache"), "PATH": ""}
     result = run("demo", "-o", tmp_path / "out", env=environment)

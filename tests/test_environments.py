@@ -83,6 +83,7 @@ def test_cameras_have_room_at_several_spots(built):
     assert (is_open.mean(1) >= 0.5).sum() >= 5
 
 
+@pytest.mark.full
 def test_depth_is_layered_in_every_direction(built):
     environment, obstacles = built
     eyes = environment.spots_m[:, None, None] + EYE
@@ -147,6 +148,7 @@ def fighting_points(environment, obstacles):
     return points[(obstacles.free_shares(environment.spots_m + EYE, points[:, None]) == 1).any(1)]
 
 
+@pytest.mark.full
 def test_no_two_visible_faces_share_a_plane(built):
     assert fighting_points(*built).round(2).tolist() == []
 

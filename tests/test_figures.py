@@ -67,6 +67,7 @@ def test_the_catalogue_lists_every_animation_and_loads_nothing_heavy():
         subprocess.run([sys.executable, "-c", code.format(module, heavy)], check=True)
 
 
+@pytest.mark.full
 def test_a_seed_gives_the_same_figure_from_a_fresh_cache(tmp_path, monkeypatch):
     first = Figure("dance", 5)
     monkeypatch.setenv("RUSHES_CACHE", str(tmp_path))
@@ -98,6 +99,7 @@ def test_only_adults_can_be_made():
     assert 0.4 < np.mean([one.is_female for one in traits]) < 0.6
 
 
+@pytest.mark.full
 def test_figures_differ_in_outfit_skin_and_build():
     figures = [figure(name, seed) for seed, name in enumerate(SPEEDS)]
     assert len({len(one.triangles) for one in figures}) >= len(figures) - 1
@@ -196,6 +198,7 @@ def winding_numbers(points, corners):
 
 
 @every_animation
+@pytest.mark.full
 def test_hands_and_forearms_stay_out_of_the_body(animation, seed):
     one = figure(animation, seed)
     trunk = one.triangles[(one.following(*ARM)[one.triangles] < 0.5).all(axis=1)]

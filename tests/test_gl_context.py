@@ -58,6 +58,7 @@ def test_without_egl_or_its_driver_the_error_names_the_packages(variables):
 
 
 @needs_egl
+@pytest.mark.full
 def test_pixels_depend_on_no_process_thread_or_thread_count():
     expected = digest_of_a_scene()
     with ThreadPoolExecutor(1) as pool:

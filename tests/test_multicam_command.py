@@ -134,6 +134,7 @@ def test_verify_passes_a_sound_set_and_finds_damage(copy):
     assert main(["verify", str(copy)]) == 1
 
 
+@pytest.mark.full
 def test_shards_are_the_same_with_two_workers_and_after_a_kill(built, tmp_path):
     arguments = command("multicam", "-o", tmp_path, "--scenes=2", "--workers=2", *FLAGS)
     with subprocess.Popen(arguments, stderr=subprocess.DEVNULL) as job:
@@ -155,6 +156,7 @@ def test_another_option_does_not_replace_the_scenes_unless_asked(built, copy, ch
     assert shard_bytes(copy) == shard_bytes(built)
 
 
+@pytest.mark.full
 def test_more_scenes_keep_the_finished_ones_and_their_splits(built, copy):
     summary = rushes.build_multicam(copy, tiny("scenes.count=3", "splits.val_share=1"), workers=2)
     assert (summary.stages["render"].reused, summary.stages["render"].total) == (2, 3)

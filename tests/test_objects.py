@@ -54,6 +54,7 @@ def test_both_kinds_of_place_behave_alike(folder):
     assert list(objects.listing(folder)) == [f"{neighbour.parent.name}/empty"]
 
 
+@pytest.mark.full
 def test_listings_of_more_than_a_page_are_whole(store, bucket):
     names = [f"{number:04d}" for number in range(1005)]
     bucket.fs.pipe({f"{bucket.path}/many/{name}": b"" for name in names})

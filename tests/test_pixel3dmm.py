@@ -196,6 +196,7 @@ def footage(tmp_path_factory):
     return source, sample, known_head(performance), intrinsics
 
 
+@pytest.mark.full
 def test_shards_look_the_same_from_either_tracker(standin, footage, tmp_path, monkeypatch):
     source, default, head, intrinsics = footage
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5")

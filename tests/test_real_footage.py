@@ -18,7 +18,7 @@ from rushes.media.picture import RgbConverter
 from rushes.media.source_video import SourceVideo
 from tests.footage import SHARED, SMALL, built, needs_shared, timeline
 
-pytestmark = needs_shared
+pytestmark = [needs_shared, pytest.mark.full]
 FOOTAGE = SHARED / "footage"
 
 
@@ -39,7 +39,6 @@ def test_nine_tenths_of_the_talking_footage_is_kept(talking):
     assert all(50 <= frames <= 250 for frames in talking.index["frames"].to_pylist())
 
 
-@pytest.mark.full
 def test_the_judges_find_every_track_on_its_face(talking):
     judges = Judges(SHARED / "judges")
     scores = [score(sample, judges) for sample in talking]

@@ -59,6 +59,7 @@ def undisturbed(tmp_path_factory):
         ("work/pack/*/*", signal.SIGTERM),
     ],
 )
+@pytest.mark.full
 def test_a_stopped_job_resumes_to_the_same_bytes(tmp_path, undisturbed, moment, how):
     with subprocess.Popen(command(*portrait(tmp_path, 2)), stderr=subprocess.PIPE, process_group=0) as job:
         while job.poll() is None and not any(tmp_path.glob(moment)):

@@ -60,6 +60,7 @@ class Flaky(Split):
         return super().process(tools, record, context)
 
 
+@pytest.mark.full
 def test_in_the_users_pipeline_a_failed_bundle_is_retried_from_where_it_stood(tmp_path, diary, monkeypatch):
     expected = own_pipeline(tmp_path / "whole", [Split(diary), Label(diary)], notes(*range(12)))
     assert sorted(name for name, batch in expected.items() if batch) == sorted(dict(labelled(range(12))))

@@ -53,6 +53,7 @@ def follow_until(worker, stage, prepared):
     wait_until(lambda: len(stage.diary.read("prepare")) == prepared or worker.follow(False) != 0)
 
 
+@pytest.mark.full
 def test_one_machine_fills_the_cache_and_the_others_then_hold_up_nobody(begin, stage, tmp_path):
     first, second, third, neighbour = map(begin, ["a", "b", "c", "a"])
     follow_until(first, stage, 1)

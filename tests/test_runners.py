@@ -32,13 +32,14 @@ ON_GPU = Resources(memory_gb=0.01, gpus=1)
 @pytest.fixture(scope="module")
 def ray_once():
     """Starts the cluster on first use. A runner uses one that its program has started."""
-    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
+    with ExitStack() as stack:
         started = []
 
         def start():
             if not started:
-                patch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
-                started.append(stack.enter_context(ray_cluster.private_cluster(Node("test", 2, 1, gpus=2))))
+                with pytest.MonkeyPatch.context() as patch:
+                    patch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
+                    started.append(stack.enter_context(ray_cluster.private_cluster(Node("test", 2, 1, gpus=2))))
 
         yield start
 
@@ -170,6 +171,7 @@ def test_each_gpu_has_one_worker_that_is_set_up_and_torn_down_once(run, diary, b
 
 
 @pytest.mark.parametrize("backend", RUNNERS[:2])
+@pytest.mark.full
 def test_a_gpu_stage_runs_beside_the_stage_that_feeds_it(run, diary, backend):
     stages = [Split(diary, task_s=1), Label(diary, replace(ON_GPU, cpus=0.5, max_workers=1))]
     outcome = run(backend, stages, notes(*range(3, 99, 4)))

@@ -133,6 +133,7 @@ def test_a_job_that_has_lost_its_lease_publishes_nothing(undisturbed, store, mon
 
 
 @pytest.mark.parametrize("backend", RUNNERS)
+@pytest.mark.full
 def test_a_flaky_store_changes_nothing(footage, undisturbed, store, backend):
     chance = random.Random(0)
     store.fail_when = lambda *_: chance.choices([False, True, "lost", "cut"], [85, 5, 5, 5])[0]
@@ -182,6 +183,7 @@ def test_a_commit_to_a_store_can_stop_at_any_request(undisturbed, store, monkeyp
 
 
 @pytest.mark.parametrize("backend", RUNNERS)
+@pytest.mark.full
 def test_a_full_disk_stops_the_job_and_blames_no_clip(footage, undisturbed, tmp_path, backend):
     (tmp_path / "disk").mkdir()
     private = ["unshare", "--map-root-user", "--mount"]

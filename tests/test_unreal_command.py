@@ -192,6 +192,7 @@ def test_the_old_api_gives_the_same_scenes_with_restarts_and_on_two_gpus(built, 
 
 
 @pytest.mark.parametrize("version", ["5.3", pytest.param("5.6", marks=pytest.mark.full)])
+@pytest.mark.full
 def test_an_open_editor_renders_and_stays_open(built, tmp_path, monkeypatch, version):
     ue, folder = StandIn(tmp_path / "ue", version), tmp_path / AWKWARD
     for module in ("anny", "moderngl", "torch"):  # Workers get this path too.
@@ -209,6 +210,7 @@ def test_an_open_editor_renders_and_stays_open(built, tmp_path, monkeypatch, ver
 @pytest.mark.parametrize(
     "fault", ["crash", *(pytest.param(name, marks=pytest.mark.full) for name in ("black_frame", "missing_frames"))]
 )
+@pytest.mark.full
 def test_one_mishap_is_mended_in_a_fresh_editor(built, ue, out, fault):
     ue.inject(fault)
     assert build(out, ue).rejected == []
@@ -364,6 +366,7 @@ def test_a_rate_that_unreals_clock_cannot_keep_is_refused(ue, tmp_path):
     assert not ue.launches
 
 
+@pytest.mark.full
 def test_the_editors_arguments_stay_out_of_the_manifest(ue, out):
     assert build(out, ue, 1, "unreal.arguments=-AUTH_PASSWORD=hunter2").samples == 1
     assert "-AUTH_PASSWORD=hunter2" in ue.launches[0]["argv"]

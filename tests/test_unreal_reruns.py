@@ -15,6 +15,7 @@ from tests.unreal_standin import StandIn
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in editor is a Linux program")
 
 
+@pytest.mark.full
 def test_other_picture_options_or_levels_do_not_replace_stored_scenes(tmp_path):
     ue, out = StandIn(tmp_path / "ue"), tmp_path / "set"
     build(out, ue, 1, "unreal.levels=/Game/Maps/Hall")
@@ -25,6 +26,7 @@ def test_other_picture_options_or_levels_do_not_replace_stored_scenes(tmp_path):
     assert rushes.open_dataset(out)[0].row["environment"] == "/Game/Maps/Hall"
 
 
+@pytest.mark.full
 def test_a_scene_that_failed_the_check_is_rendered_again_once_its_frames_are_deleted(tmp_path):
     ue, out = StandIn(tmp_path / "ue"), tmp_path / "set"
 
