@@ -161,6 +161,7 @@ def test_windows_are_distinct_and_cover_the_clip(clip_frames, k, windows):
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.full
 def test_the_command_gives_the_same_bytes_on_any_runner(encoded, bare, runner, capsys):
     options = ["--model", TINY_2_1, "--set", "encode.frames=9", "--set", "encode.shard_samples=2"]
     assert main(["encode", str(bare), *options, "--runner", runner, "--workers", "1"]) == 0

@@ -28,6 +28,7 @@ def torchrun(ranks, root, output, *state):
 
 
 @pytest.mark.parametrize("ranks", [2, pytest.param(3, marks=pytest.mark.full)])
+@pytest.mark.full
 def test_ranks_outnumber_shards_meet_damage_and_resume_another_jobs_state(tmp_path, ranks):
     root = portraits(tmp_path / "set", [12] * 13 + [6] * 7, per_shard=20)
     damage(root, clip_key(3), "mp4")

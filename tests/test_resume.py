@@ -81,6 +81,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("is_update", [False, True])
+@pytest.mark.full
 def test_a_stop_at_any_step_of_the_commit_loses_nothing(footage, tmp_path, monkeypatch, is_update):
     before = tmp_path / "before"
     built(footage, before, SMALL if is_update else SETTINGS)

@@ -63,6 +63,7 @@ def store(s3, tmp_path, monkeypatch):  # noqa: F811
     assert not any((tmp_path / "here").iterdir()), "a URL was taken for a path"
 
 
+@pytest.mark.full
 def test_the_commands_take_urls(footage, undisturbed, store, capsys):
     options = ["video.width=96", "video.height=96", "shards.max_samples=2"]
     command = ["clips", str(footage), "-o", store.url, "--workers=1", *(f"--set={option}" for option in options)]

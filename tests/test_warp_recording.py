@@ -70,6 +70,7 @@ def fault_of(record, tmp_path):
     return run
 
 
+@pytest.mark.full
 def test_the_files_hold_the_scene_and_a_reader_can_repeat_the_warp(record):
     frames, (intrinsics, poses) = film("drift", "arc"), cameras("drift", "arc")
     recording = record(frames, (intrinsics, poses), warp=WarpConfig(rgb=True))
