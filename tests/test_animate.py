@@ -300,9 +300,10 @@ def test_a_model_trained_on_pixel3dmm_is_driven_by_it(portrait, pictures, tmp_pa
         return track(tracker, clip)
 
     monkeypatch.setattr(animate_tracker.Pixel3dmmTracker, "track", expected)
-    head = Pixel3dmmStage.of(PortraitConfig(track=TrackConfig(**standin.settings))).models()["head"]
+    models = Pixel3dmmStage.of(PortraitConfig(track=TrackConfig(**standin.settings))).models()
+    head, tracker = models["head"], {"tracker": "pixel3dmm", "tracker_revision": models["tracker"].revision}
     trained = {"flame_version": None, "pixel3dmm_settings": ["uv_loss.dist_uv=15"]}
-    weights = tiny_weights(tmp_path, "vids", tracker="pixel3dmm", tracker_settings=trained, head_model=head)
+    weights = tiny_weights(tmp_path, "vids", **tracker, tracker_settings=trained, head_model=head)
     settings = [f"track.{name}={value}" for name, value in standin.settings.items()]
     video = write_video(tmp_path / "in.mp4", pictures[:5])
     made = animator(weights, *settings, "animate.min_confidence=0", "sampling.steps=1").animate(

@@ -336,7 +336,7 @@ def test_frames_that_fail_the_check_stay_and_need_no_second_render(ue, out):
 )
 def test_a_hung_editor_does_not_outlive_a_kill(ue, out, victim):
     ue.inject("hang")
-    command = [sys.executable, "-m", "rushes", *arguments(out, ue)]
+    command = [sys.executable, "-m", "rushes", *arguments(out, ue), "--set=runner.tries=1"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as job:
         try:
             wait_until(lambda: ue.events("fault") or job.poll() is not None)
