@@ -90,7 +90,7 @@ def slurm_cluster(folder):
 
 @dataclass(frozen=True)
 class Gated(RecordStage):
-    """All but the first two records wait for a file called `go`."""
+    """All but the first record wait for a file called `go`. Later ones may share a task, and are stored with it."""
 
     diary: Diary
     name, version, output = "gated", 1, Note
@@ -106,7 +106,7 @@ class Gated(RecordStage):
 
     def process(self, tools, record, context):
         self.diary.write("start", name=record.name, host=Path("/proc/self/ns/net").stat().st_ino, home=str(Path.home()))
-        wait_until(lambda: int(record.name) < 2 or self.diary.path.with_name("go").exists())
+        wait_until(lambda: record.name == "0" or self.diary.path.with_name("go").exists())
         return [record]
 
 

@@ -77,7 +77,7 @@ def test_a_job_gives_the_local_shards_and_its_errors_come_back(cluster, tmp_path
 @pytest.mark.full
 def test_a_pre_empted_job_on_two_nodes_is_requeued_and_redoes_nothing_finished(cluster, tmp_path):
     diary, job = Diary(tmp_path / "diary"), cluster.start(*GATED_JOB, 2, cwd=tmp_path)
-    wait_until(lambda: len(diary.read()) == 4 or job.poll() is not None)
+    wait_until(lambda: len(diary.read()) == 3 or job.poll() is not None)
     assert len({entry["host"] for entry in diary.read()}) == 2, "both nodes work"
     assert {entry["home"] for entry in diary.read()} == {str(Path.home())}
 
@@ -85,16 +85,16 @@ def test_a_pre_empted_job_on_two_nodes_is_requeued_and_redoes_nothing_finished(c
     (tmp_path / "go").touch()
     assert ALL_NOTES in job.communicate(timeout=400)[0]
     starts = [len(diary.read(name=str(number))) for number in range(6)]
-    assert (starts[:2], sorted(starts[2:])) == ([1, 1], [1, 1, 2, 2]), "only the two that were under way run twice"
+    assert (starts[0], sorted(starts[1:])) == (1, [1, 1, 1, 2, 2]), "only the two that were under way run twice"
     wait_until(lambda: not cluster.output("squeue", "-h"), 60)
 
 
 @pytest.mark.full
 def test_the_time_limit_requeues_and_ctrl_c_cancels(cluster, tmp_path):
     diary, job = Diary(tmp_path / "diary"), cluster.start(*GATED_JOB, 1, cwd=tmp_path)
-    wait_until(lambda: len(diary.read()) == 3)
+    wait_until(lambda: len(diary.read()) == 2)
     cluster.output("scancel", "--signal=USR2", "--name=rushes")
-    wait_until(lambda: len(diary.read()) > 3)
+    wait_until(lambda: len(diary.read()) > 2)
     assert len(diary.read(name="0")) == 1
     assert "Restarts=1" in cluster.output("scontrol", "show", "job", cluster.output("squeue", "-ho", "%i").strip())
 
