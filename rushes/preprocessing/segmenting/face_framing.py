@@ -93,7 +93,12 @@ class FaceFramer:
         colours, points = np.stack([face.colours for face in faces]), np.stack([face.points for face in faces])
         in_profile = profile_frames(points, np.array([face.presence_logit for face in faces]))
         verdicts.reject(in_profile, "profile")
-        verdicts.reject(hidden_frames(colours, points, ~in_profile & ~is_cut_off), "face_hidden")
+        is_hidden, is_usable = np.zeros(len(faces), bool), ~in_profile & ~is_cut_off
+        # The face is followed through a dissolve, but on its other side it may be someone else's.
+        for is_fade, start, end in runs([reason == "fade" for reason in verdicts.reasons]):
+            if not is_fade:
+                is_hidden[start:end] = hidden_frames(colours[start:end], points[start:end], is_usable[start:end])
+        verdicts.reject(is_hidden, "face_hidden")
 
         steady = points[:, STEADY_POINTS, :2]
         steps = np.linalg.norm(np.diff(steady, axis=0, prepend=steady[:1]), axis=2).mean(axis=1) / sizes_px
